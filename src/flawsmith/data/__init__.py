@@ -1,0 +1,1 @@
+"""What a data set is in memory, whatever its files look like."""

@@ -1,0 +1,35 @@
+"""The bounded working set of decoded arrays."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+
+class ArrayCache:
+    """Keeps the most recently used arrays, read-only, up to a number of bytes."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._free = max_bytes
+        self._arrays: OrderedDict[Hashable, np.ndarray] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, make: Callable[[], np.ndarray]) -> np.ndarray:
+        with self._lock:
+            if key in self._arrays:
+                self._arrays.move_to_end(key)
+                return self._arrays[key]
+        array = make()
+        array.flags.writeable = False
+        with self._lock:
+            if key not in self._arrays:
+                self._arrays[key] = array
+                self._free -= array.nbytes
+            while self._free < 0:
+                self._free += self._arrays.popitem(last=False)[1].nbytes
+        return array
+
+
+FULL_SIZE = ArrayCache(300 * 2**20)
+PREVIEWS = ArrayCache(300 * 2**20)

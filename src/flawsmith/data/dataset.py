@@ -1,0 +1,101 @@
+"""The data set and its items, as far as images and recordings are alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from flawsmith.seeds import random_stream
+
+Task = Literal["classes", "masks", "boxes", "signals"]
+SYNTHETIC_PREFIX = "synth_"
+UNLABELLED = "unlabelled"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Item:
+    """One image or recording. Its content is read only when it is needed."""
+
+    name: str  # the path inside the data set, with forward slashes
+    content: Path | bytes = field(repr=False)
+    label: str
+    split: str = "train"
+    group: str = ""  # items of one physical part share a group; empty where unknown
+    sources: tuple["Item", ...] = field(default=(), repr=False)  # the real items behind one that we made
+    # Names this content in the caches. It survives `replace`, so a relabelled item is not decoded again.
+    cache_key: object = field(default_factory=object, repr=False)
+
+    @property
+    def labels(self) -> frozenset[str]:
+        return frozenset({self.label})
+
+    @property
+    def synthetic(self) -> bool:
+        return bool(self.sources) or self.name.rpartition("/")[2].startswith(SYNTHETIC_PREFIX)
+
+    @property
+    def where(self) -> str:
+        """How a message names this item."""
+        return str(self.content) if isinstance(self.content, Path) else self.name
+
+    def read_bytes(self) -> bytes:
+        return self.content.read_bytes() if isinstance(self.content, Path) else self.content
+
+    def check(self) -> None:
+        """Read the content, and raise InputError if it cannot be used."""
+        raise NotImplementedError
+
+
+AnyItem = TypeVar("AnyItem", bound=Item)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSet(Generic[AnyItem]):
+    """Labelled items. A subset keeps the `classes` of the whole, so class numbers agree between subsets."""
+
+    items: tuple[AnyItem, ...] = field(repr=False)
+    task: Task
+    classes: tuple[str, ...]
+    layout: Any = field(repr=False)  # belongs to `formats`, which writes the same layout back
+    where: str = "the arrays"
+    good: str | None = None
+    warnings: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def kind(self) -> str:
+        return "signals" if self.task == "signals" else "images"
+
+    @cached_property
+    def by_class(self) -> dict[str, list[AnyItem]]:
+        members: dict[str, list[AnyItem]] = {label: [] for label in self.classes}
+        for item in self.items:
+            for label in item.labels:
+                members[label].append(item)
+        return members
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {label: len(items) for label, items in self.by_class.items()}
+
+    @property
+    def defects(self) -> list[str]:
+        """The classes that get synthetic examples: those present here, but for the clean one."""
+        return [label for label, items in self.by_class.items() if items and label != self.good]
+
+    def having(self, items: Iterable[AnyItem]) -> Self:
+        return replace(self, items=tuple(items))
+
+    def real(self, split: str | None = None) -> Self:
+        return self.having(item for item in self.items if not item.synthetic and split in (None, item.split))
+
+    def at_most(self, per_class: int) -> Self:
+        """A fixed random choice of up to `per_class` items of each class, in their order."""
+        kept: set[AnyItem] = set()
+        for label, items in self.by_class.items():
+            kept.update(items[index] for index in random_stream(label).permutation(len(items))[:per_class])
+        return self if len(kept) == len(self) else self.having(item for item in self.items if item in kept)

@@ -1,0 +1,74 @@
+"""One image with its labels."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from flawsmith.data.cache import FULL_SIZE, PREVIEWS
+from flawsmith.data.dataset import DataSet, Item
+from flawsmith.errors import InputError
+from flawsmith.imaging import codec
+from flawsmith.imaging.geometry import Size, resize, within_area
+from flawsmith.imaging.pixel_space import PixelSpace
+from flawsmith.parallel import thread_map
+
+PREVIEW_SIDE = 224
+SURVEYED = 128
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ImageItem(Item):
+    @cached_property
+    def encoding(self) -> codec.Encoding:
+        with self._naming_errors():
+            return codec.read_encoding(self.content)
+
+    @property
+    def size(self) -> Size:
+        return self.encoding.size
+
+    def pixels(self) -> np.ndarray:
+        """Upright (height, width, channels), in the file's own depth. The array is shared, so it is read-only."""
+        return FULL_SIZE.get(self.cache_key, self._decode)
+
+    def preview(self) -> np.ndarray:
+        """Like `pixels`, reduced to the area that whole-image work needs."""
+        size = within_area(self.size, PREVIEW_SIDE)
+        return PREVIEWS.get(self.cache_key, lambda: resize(self._decode(size), size))
+
+    def check(self) -> None:
+        self.preview()
+
+    def _decode(self, at_least: Size | None = None) -> np.ndarray:
+        with self._naming_errors():
+            return codec.decode(self.content, at_least)
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.where}: {error}.") from None
+        except codec.DAMAGED as error:
+            raise InputError(f"{self.where}: cannot be read ({error}). Replace or remove the file.") from None
+
+
+ImageSet = DataSet[ImageItem]
+
+
+def survey(items: Sequence[ImageItem]) -> list[np.ndarray]:
+    """Previews of enough items, evenly spread, to tell what the rest are like."""
+    return list(thread_map(ImageItem.preview, items[:: -(-len(items) // SURVEYED)]))
+
+
+def typical_size(items: Sequence[ImageItem]) -> Size:
+    height, width = np.median([item.size for item in items], axis=0)
+    return round(height), round(width)
+
+
+def thumbnails(items: Sequence[ImageItem], space: PixelSpace, size: Size) -> np.ndarray:
+    """The items as one (count, height, width, channels) array in `space`."""
+    return np.stack(list(thread_map(lambda item: resize(space.to_unit(item.preview()), size), items)))

@@ -1,0 +1,21 @@
+"""The one error that stands for bad input."""
+
+from collections.abc import Sequence
+
+LISTED_PROBLEMS = 12
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the file, the cause and the cure."""
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one InputError for all the problems, if there are any."""
+    if not problems:
+        return
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    lines = [f"{len(problems)} problems:", *(f"- {problem}" for problem in problems[:LISTED_PROBLEMS])]
+    if len(problems) > LISTED_PROBLEMS:
+        lines.append(f"... and {len(problems) - LISTED_PROBLEMS} more. `flawsmith inspect` lists them all.")
+    raise InputError("\n".join(lines))

@@ -1,0 +1,1 @@
+"""Pixels in NumPy arrays: no data sets, no networks."""

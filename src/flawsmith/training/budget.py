@@ -1,0 +1,45 @@
+"""How long a piece of work may take, and the record that lets it be repeated exactly."""
+
+import math
+import re
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from flawsmith.errors import InputError
+
+_UNIT_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A deadline or a step count for one named stage.
+
+    Whatever a stage decides from the clock goes into `ledger`. A stage that finds its entry there follows
+    the entry and ignores the clock, which is how a recipe replays a run.
+    """
+
+    deadline: float = math.inf
+    steps: int | None = None
+    stage: str = ""
+    ledger: dict[str, list[int]] = field(default_factory=dict)
+    checkpoints: Path | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, self.deadline - time.monotonic())
+
+    def part(self, name: str, share: float = 1.0) -> "Budget":
+        """A stage inside this one that starts now, and may use `share` of the time left."""
+        deadline = time.monotonic() + share * self.seconds_left
+        return replace(self, deadline=deadline, stage=f"{self.stage}/{name}".lstrip("/"))
+
+
+def parse_seconds(duration: str | float) -> float:
+    """Seconds in a duration such as 90, "90s", "5m" or "1h30m"."""
+    text = str(duration).lower().replace(" ", "")
+    term = r"(\d+(?:\.\d+)?)(sec|s|min|m|h|$)"
+    seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(term, text))
+    if not re.fullmatch(f"(?:{term})+", text) or seconds <= 0:
+        raise InputError(f"--time {duration}: not a duration. Write it like 90s, 5m or 1h30m.")
+    return seconds

@@ -1,0 +1,79 @@
+"""What the training loop needs to know about the thing that it trains."""
+
+import copy
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+
+class Lesson(nn.Module):
+    """Networks, their optimisers and one training step.
+
+    A `graphable` step has fixed shapes, draws its randomness on the device and never waits for a value,
+    so that it can be recorded as one CUDA graph.
+    """
+
+    graphable = True
+    decays = True  # whether the learning rates fall to zero over the second half
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__()
+        self.device = device
+        self.optimisers: list[torch.optim.Optimizer] = []
+
+    def step(self) -> dict[str, Tensor]:
+        """Update the networks once, and return the losses by name."""
+        raise NotImplementedError
+
+    def adam(
+        self,
+        parameters: Iterable[Tensor],
+        rate: float,
+        betas: tuple[float, float] = (0.9, 0.999),
+        weight_decay: float = 0.0,
+    ) -> torch.optim.Optimizer:
+        cuda = self.device.type == "cuda"
+        # A recorded graph sees a change of rate only if the rate is a tensor.
+        lr = torch.tensor(rate, device=self.device) if cuda else rate
+        optimiser = torch.optim.AdamW(parameters, lr, betas, weight_decay=weight_decay, fused=True, capturable=cuda)
+        self.optimisers.append(optimiser)
+        return optimiser
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> Tensor:
+    """One update of the optimiser's own parameters; no other gradient is computed."""
+    optimiser.zero_grad()
+    loss.backward(inputs=[parameter for group in optimiser.param_groups for parameter in group["params"]])
+    optimiser.step()
+    return loss.detach()
+
+
+class Averaged(nn.Module):
+    """Trains a copy of a network, and keeps the network itself at the copy's exponential moving average."""
+
+    def __init__(self, network: nn.Module, decay: float) -> None:
+        super().__init__()
+        self.average, self.live, self.decay = network, copy.deepcopy(network), decay
+
+    @torch.no_grad()
+    def update(self) -> None:
+        torch._foreach_lerp_(list(self.average.parameters()), list(self.live.parameters()), 1 - self.decay)
+        for kept, current in zip(self.average.buffers(), self.live.buffers(), strict=True):
+            kept.copy_(current)
+
+
+class BalancedDraw(nn.Module):
+    """Random row numbers, with every class equally likely."""
+
+    def __init__(self, labels: Tensor) -> None:
+        super().__init__()
+        counts = labels.bincount()
+        present = counts > 0
+        self.order, self.counts = labels.argsort(stable=True), counts[present]
+        self.starts = (counts.cumsum(0) - counts)[present]
+
+    def forward(self, count: int) -> Tensor:
+        classes = torch.randint(len(self.counts), (count,), device=self.order.device)
+        within = torch.randint(2**30, (count,), device=self.order.device) % self.counts[classes]
+        return self.order[self.starts[classes] + within]

@@ -1,0 +1,94 @@
+"""The one training loop: budget, learning-rate schedule, loss curves, checkpoints and progress."""
+
+import math
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from torch import Tensor
+
+from flawsmith.progress import listener
+from flawsmith.seeds import derive_seed
+from flawsmith.training.budget import Budget
+from flawsmith.training.checkpoints import load_checkpoint, save_checkpoint
+from flawsmith.training.cuda_graph import GraphedStep
+from flawsmith.training.lesson import Lesson
+
+CHECKPOINT_SECONDS = 20.0
+LOG_EVERY = 10
+MIN_STEPS = 2
+
+Curves = dict[str, list[float]]
+
+
+class TrainingError(RuntimeError):
+    """Training went wrong, and its result must not be used."""
+
+
+@dataclass
+class _Progress:
+    done: int = 0
+    planned: int = 0  # 0 while the clock has yet to decide
+    seconds: float = 0.0
+    finished: bool = False
+    curves: Curves = field(default_factory=dict)
+
+
+def train(lesson: Lesson, budget: Budget, max_steps: int | None = None) -> Curves:
+    """Run the lesson for the budget's steps, or until its deadline but for `max_steps` at most.
+
+    The rates hold for the first half of the steps and fall linearly over the second. On a deadline, the step
+    count is fixed at half time as twice the steps so far, so a timed run equals a run with that count.
+    """
+    replay = budget.ledger.get(budget.stage)
+    timed = replay is None and budget.steps is None
+    checkpoint = _checkpoint_path(budget)
+    state = _Progress(planned=replay[0] if replay else budget.steps or 0)
+    if checkpoint and checkpoint.exists():
+        state = _Progress(**load_checkpoint(checkpoint, lesson))
+    groups = [(group, float(group["lr"])) for optimiser in lesson.optimisers for group in optimiser.param_groups]
+    step = GraphedStep(lesson.step) if lesson.graphable and lesson.device.type == "cuda" else lesson.step
+    lesson.train()
+    saved = time.monotonic()
+    began = saved - state.seconds
+    while not state.finished:
+        if lesson.decays and state.planned:
+            _scale_rates(groups, min(1.0, 2 * (1 - state.done / state.planned)))
+        losses = step()
+        state.done += 1
+        if state.done % LOG_EVERY == 1:
+            _log(state, losses, budget.stage)
+        now = time.monotonic()
+        state.seconds = now - began
+        elapsed_share = state.seconds / max(budget.deadline - began, 1e-9)
+        if not state.planned and (elapsed_share >= 0.49 or 2 * state.done >= (max_steps or math.inf)):
+            state.planned = max(MIN_STEPS, 2 * state.done)
+        late = timed and now >= budget.deadline and state.done >= MIN_STEPS
+        state.finished = late or state.done == (replay[1] if replay else state.planned)
+        listener().update(budget.stage, state.done / state.planned if state.planned else elapsed_share)
+        if checkpoint and (state.finished or now - saved > CHECKPOINT_SECONDS):
+            save_checkpoint(checkpoint, lesson, asdict(state))
+            saved = now
+    budget.ledger[budget.stage] = [state.planned, state.done]
+    lesson.eval()
+    return state.curves
+
+
+def _checkpoint_path(budget: Budget) -> Path | None:
+    return budget.checkpoints / f"{derive_seed(budget.stage):x}.safetensors" if budget.checkpoints else None
+
+
+def _scale_rates(groups: list[tuple[dict, float]], factor: float) -> None:
+    for group, rate in groups:
+        if isinstance(group["lr"], Tensor):
+            group["lr"].fill_(rate * factor)
+        else:
+            group["lr"] = rate * factor
+
+
+def _log(state: _Progress, losses: dict[str, Tensor], stage: str) -> None:
+    for name, loss in losses.items():
+        value = float(loss)
+        if not math.isfinite(value):
+            raise TrainingError(f"{stage}: the {name} loss diverged at step {state.done}. Try another --seed.")
+        state.curves.setdefault(name, []).append(round(value, 4))
