@@ -1,4 +1,4 @@
-"""The one error that stands for bad input."""
+"""The errors that a user can act on."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,10 @@ LISTED_PROBLEMS = 12
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the file, the cause and the cure."""
+
+
+class TrainingError(RuntimeError):
+    """Training went wrong, and its result must not be used."""
 
 
 def refuse(problems: Sequence[str]) -> None:

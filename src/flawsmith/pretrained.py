@@ -70,9 +70,13 @@ def weights_file(name: str) -> Path:
     repository = f"timm/{TIMM_NAMES[name]}"
     cached = huggingface_hub.try_to_load_from_cache(repository, "model.safetensors")
     try:
-        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repository, "model.safetensors"))
+        return Path(
+            cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repository, "model.safetensors")
+        )
     except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
-        raise InputError(f"{repository}: the download failed ({type(error).__name__}). {_download_advice(name)}") from None
+        raise InputError(
+            f"{repository}: the download failed ({type(error).__name__}). {_download_advice(name)}"
+        ) from None
 
 
 @cache

@@ -7,6 +7,10 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 
+class CacheKey:
+    """Stands for one content, by its identity alone."""
+
+
 class ArrayCache:
     """Keeps the most recently used arrays, read-only, up to a number of bytes."""
 

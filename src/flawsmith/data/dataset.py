@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal, Self, TypeVar
 
+from flawsmith.data.cache import CacheKey
+from flawsmith.errors import InputError
 from flawsmith.seeds import random_stream
 
 Task = Literal["classes", "masks", "boxes", "signals"]
@@ -24,7 +26,7 @@ class Item:
     group: str = ""  # items of one physical part share a group; empty where unknown
     sources: tuple["Item", ...] = field(default=(), repr=False)  # the real items behind one that we made
     # Names this content in the caches. It survives `replace`, so a relabelled item is not decoded again.
-    cache_key: object = field(default_factory=object, repr=False)
+    cache_key: CacheKey = field(default_factory=CacheKey, repr=False)
 
     @property
     def labels(self) -> frozenset[str]:
@@ -89,6 +91,12 @@ class DataSet(Generic[AnyItem]):
 
     def having(self, items: Iterable[AnyItem]) -> Self:
         return replace(self, items=tuple(items))
+
+    def with_good(self, label: str | None) -> Self:
+        """With the class that the user named as the clean one, if any."""
+        if label is not None and label not in self.classes:
+            raise InputError(f"--good {label}: {self.where} has no such class. Choose from: {', '.join(self.classes)}.")
+        return replace(self, good=label or self.good)
 
     def real(self, split: str | None = None) -> Self:
         return self.having(item for item in self.items if not item.synthetic and split in (None, item.split))

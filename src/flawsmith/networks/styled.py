@@ -32,7 +32,12 @@ class StyledConv(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
         self.style = nn.Linear(STYLE, 2 * outputs)
         self.noise = nn.Parameter(torch.full((outputs, 1, 1), OPT["noise"]) * torch.randn(outputs, 1, 1))
-        self.norm = {"group": nn.GroupNorm(1, outputs, affine=False), "none": nn.Identity(), "batch": nn.BatchNorm2d(outputs, affine=False), "inst": nn.GroupNorm(outputs // 4, outputs, affine=False)}[OPT["norm"]]
+        self.norm = {
+            "group": nn.GroupNorm(1, outputs, affine=False),
+            "none": nn.Identity(),
+            "batch": nn.BatchNorm2d(outputs, affine=False),
+            "inst": nn.GroupNorm(outputs // 4, outputs, affine=False),
+        }[OPT["norm"]]
         if OPT["norm"] == "none":
             nn.init.kaiming_normal_(self.conv.weight, 0.2)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from torch import Tensor
 
+from flawsmith.errors import TrainingError
 from flawsmith.progress import listener
 from flawsmith.seeds import derive_seed
 from flawsmith.training.budget import Budget
@@ -19,10 +20,6 @@ LOG_EVERY = 10
 MIN_STEPS = 2
 
 Curves = dict[str, list[float]]
-
-
-class TrainingError(RuntimeError):
-    """Training went wrong, and its result must not be used."""
 
 
 @dataclass

@@ -1,0 +1,3 @@
+from flawsmith.cli.main import main
+
+main()

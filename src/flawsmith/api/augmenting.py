@@ -1,0 +1,120 @@
+"""`augment`, the main job."""
+
+import os
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from flawsmith.api.loading import Source, paths_among, positive
+from flawsmith.api.preparing import Prepared, checkpoint_folder, prepare
+from flawsmith.api.results import Result, describe_comparison, describe_measurement, repeat_command, sample_quality
+from flawsmith.api.timing import DEFAULT_TIME, Clock
+from flawsmith.data.dataset import Item
+from flawsmith.errors import InputError
+from flawsmith.formats.writing import write_dataset
+from flawsmith.judges.registry import DEFAULT_JUDGES, JUDGES
+from flawsmith.methods.model import resolve_settings
+from flawsmith.progress import listener
+from flawsmith.report.pages import write_augment_report
+from flawsmith.report.wording import verdict_sentence
+from flawsmith.selection.protocol import plan_protocol
+from flawsmith.selection.recipe import Recipe
+from flawsmith.selection.run import run
+from flawsmith.selection.trial import Workshop
+from flawsmith.storage.documents import read_document, write_document
+from flawsmith.storage.models import save_judge, save_model
+from flawsmith.storage.staging import staged
+from flawsmith.storage.tables import write_provenance
+from flawsmith.training.budget import Budget
+
+WRITING_SECONDS = 7.0
+
+
+def augment(
+    data: Source,
+    out: str | os.PathLike,
+    *,
+    test: Source | None = None,
+    method: str = "auto",
+    time: str | float = DEFAULT_TIME,
+    per_class: int | None = None,
+    seed: int = 0,
+    preset: str = "quick",
+    good: str | None = None,
+    val: float | None = None,
+    recipe: str | os.PathLike | None = None,
+) -> Result:
+    """Write a larger data set to `out`, with a measurement of whether it helps.
+
+    A `recipe` is an earlier run's result.json. Its choices and step counts replace the other options.
+    """
+    clock, out = Clock(time), Path(out)
+    positive("--per-class", per_class)
+    plan = _read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good)
+    with staged(out, paths_among(data, test)) as stage:
+        prepared = prepare(data, test, plan.good, plan.val, plan.seed)
+        train = prepared.train
+        if plan.method != "auto":
+            resolve_settings(plan.method, train, plan.preset)
+        protocol = plan_protocol(train, prepared.val, prepared.test, plan.method == "auto", plan.seed)
+        checkpoints = checkpoint_folder(stage, train, asdict(plan), clock.allowed, protocol.text)
+        budget = Budget(clock.deadline(WRITING_SECONDS), ledger=plan.ledger, checkpoints=checkpoints)
+        outcome = run(protocol, Workshop(plan, JUDGES[DEFAULT_JUDGES[train.task]], stage.scratch), budget)
+
+        listener().update("writing", 0)
+        shipped, model = outcome.shipped.items if outcome.shipped else [], outcome.shipped and outcome.shipped.model
+        added = _write_dataset(prepared, shipped, stage.draft / "dataset")
+        below = "train/" if prepared.set_aside else ""
+        write_provenance(stage.draft / "synthetic.csv", added, plan.chosen or "", plan.seed, below)
+        save_judge(outcome.judge, stage.draft / "model")
+        if model:
+            save_model(model, stage.draft / "model")
+        quality = sample_quality(train, added)
+        counts = Counter(item.label for item in added)
+        described: dict[str, Any] = {
+            "verdict": outcome.verdict,
+            "summary": "",
+            "metric": outcome.judge.metric,
+            **describe_comparison(outcome.comparison),
+            "method": model.name if model else None,
+            "added": {label: counts[label] for label in train.classes},
+            "trained_on": train.counts,
+            "measurement": describe_measurement(outcome.measurement, protocol, outcome.judge, model and model.name),
+            "trials": {name: describe_comparison(trial) for name, trial in outcome.trials.items()},
+            "quality": quality and quality.scores,
+            "notes": [*outcome.notes, *(model.method.notes() if model else [])],
+            "warnings": prepared.warnings,
+            "command": repeat_command(data, test, out),
+            "recipe": asdict(plan),
+            "settings": {
+                "time": clock.allowed,
+                "device": outcome.judge.device.type,
+                "method": model and model.method.settings,
+                "judge": outcome.judge.settings,
+            },
+        }
+        described["summary"] = verdict_sentence(described)
+        curves = (model.curves if model else {}) | {
+            f"judge, {arm}": own for arm, own in outcome.measurement.curves.items()
+        }
+        write_augment_report(stage.draft / "report.html", described, train, quality, curves)
+        written = write_document(stage.draft / "result.json", described | {"seconds": round(clock.elapsed, 1)})
+    return Result(out, written)
+
+
+def _read_recipe(path: Path) -> Recipe:
+    path = path / "result.json" if path.is_dir() else path
+    try:
+        return Recipe(**read_document(path, "recipe")["recipe"])
+    except TypeError:
+        raise InputError(f"{path}: its recipe was changed. Point at the file as `augment` wrote it.") from None
+
+
+def _write_dataset(prepared: Prepared, synthetic: list[Item], target: Path) -> list[Item]:
+    if prepared.set_aside is None:
+        return write_dataset(prepared.data, synthetic, target, other_files=True)
+    write_dataset(prepared.set_aside.held, [], target / "val")
+    added = write_dataset(prepared.set_aside.train, synthetic, target / "train", other_files=True)
+    prepared.data.layout.join_splits(target)
+    return added

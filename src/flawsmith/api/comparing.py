@@ -1,0 +1,81 @@
+"""`compare`: several methods against adding nothing, on the same splits and seeds."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from flawsmith.api.loading import Source, paths_among, positive
+from flawsmith.api.preparing import checkpoint_folder, prepare
+from flawsmith.api.results import Result, describe_comparison, describe_measurement, sample_quality
+from flawsmith.api.timing import DEFAULT_TIME, Clock
+from flawsmith.errors import InputError
+from flawsmith.judges.registry import DEFAULT_JUDGES, JUDGES
+from flawsmith.methods.model import resolve_settings
+from flawsmith.report.pages import write_compare_report
+from flawsmith.report.wording import ranking_sentence
+from flawsmith.selection.protocol import plan_protocol
+from flawsmith.selection.recipe import Recipe
+from flawsmith.selection.trial import REAL_ONLY, Workshop
+from flawsmith.selection.verdict import verdict_on
+from flawsmith.storage.documents import write_document
+from flawsmith.storage.staging import staged
+from flawsmith.training.budget import Budget
+
+REPORT_SECONDS_EACH = 4.0
+
+
+def compare(
+    data: Source,
+    out: str | os.PathLike,
+    *,
+    methods: Sequence[str],
+    test: Source | None = None,
+    time: str | float = DEFAULT_TIME,
+    per_class: int | None = None,
+    seed: int = 0,
+    preset: str = "quick",
+    good: str | None = None,
+) -> Result:
+    """Measure each method, and write result.json and report.html to `out`. No data set is written."""
+    clock, out, names = Clock(time), Path(out), list(dict.fromkeys(methods))
+    positive("--per-class", per_class)
+    if not names:
+        raise InputError("--method: none was given. Name each method to compare; `flawsmith methods` lists them.")
+    with staged(out, paths_among(data, test)) as stage:
+        prepared = prepare(data, test, good, None, seed)
+        train, plan = prepared.train, Recipe(", ".join(names), seed, preset, per_class, good=good)
+        for name in names:
+            resolve_settings(name, train, preset)
+        protocol = plan_protocol(train, prepared.val, prepared.test, False, seed)
+        checkpoints = checkpoint_folder(stage, train, asdict(plan), clock.allowed, protocol.text)
+        budget = Budget(clock.deadline(REPORT_SECONDS_EACH * len(names)), ledger=plan.ledger, checkpoints=checkpoints)
+        workshop = Workshop(plan, JUDGES[DEFAULT_JUDGES[train.task]], stage.scratch)
+        measurement = workshop.measure(protocol.scoring, names, budget.part("measuring"))
+        gains = {name: measurement.gain(name) for name in names}
+        qualities = {
+            name: sample_quality(protocol.scoring[-1].train, measurement.syntheses[name].items) for name in names
+        }
+        judge = measurement.judges[REAL_ONLY]
+        described: dict[str, Any] = {
+            "summary": "",
+            "metric": judge.metric,
+            "real": gains[names[0]].overall.real,
+            "methods": {
+                name: {
+                    "verdict": verdict_on(gains[name]),
+                    **describe_comparison(gains[name]),
+                    "quality": (quality := qualities[name]) and quality.scores,
+                    "settings": measurement.syntheses[name].model.method.settings,
+                }
+                for name in sorted(names, key=lambda name: -gains[name].overall.mean)
+            },
+            "measurement": describe_measurement(measurement, protocol, judge, *names),
+            "warnings": prepared.warnings,
+            "ledger": plan.ledger,
+        }
+        described["summary"] = ranking_sentence(described)
+        write_compare_report(stage.draft / "report.html", described, train, qualities)
+        written = write_document(stage.draft / "result.json", described | {"seconds": round(clock.elapsed, 1)})
+    return Result(out, written)

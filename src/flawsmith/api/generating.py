@@ -1,0 +1,75 @@
+"""`fit` and `generate`: a generator on its own, without the measurement."""
+
+import itertools
+import math
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from flawsmith.api.loading import Source, load, paths_among, positive, training_part
+from flawsmith.api.preparing import checkpoint_folder
+from flawsmith.api.timing import DEFAULT_TIME, Clock
+from flawsmith.data.dataset import DataSet
+from flawsmith.data.splits import with_groups
+from flawsmith.errors import InputError
+from flawsmith.formats.writing import write_dataset
+from flawsmith.methods.model import Model, fit_model
+from flawsmith.storage.models import load_model, save_model
+from flawsmith.storage.staging import staged
+from flawsmith.storage.tables import write_provenance
+from flawsmith.training.budget import Budget
+
+SAVING_SECONDS = 1.5
+
+
+def fit(
+    data: Source,
+    out: str | os.PathLike | None = None,
+    *,
+    method: str,
+    time: str | float | None = None,
+    steps: int | None = None,
+    preset: str = "quick",
+    seed: int = 0,
+    good: str | None = None,
+) -> Model:
+    """Fit a generator to the training data, for a `time` or for `steps` of each network, and save it to `out`."""
+    if time is not None and steps is not None:
+        raise InputError("--time and --steps were both given. Give one of them.")
+    positive("--steps", steps)
+    clock = Clock(DEFAULT_TIME if time is None else time)
+
+    def fitted(train: DataSet, checkpoints: Path | None) -> Model:
+        deadline = math.inf if steps else clock.deadline(SAVING_SECONDS)
+        return fit_model(method, train, Budget(deadline, steps, checkpoints=checkpoints), seed, preset)
+
+    if out is None:
+        return fitted(with_groups(training_part(load(data, good=good))), None)
+    with staged(Path(out), paths_among(data)) as stage:
+        train = with_groups(training_part(load(data, good=good)))
+        model = fitted(train, checkpoint_folder(stage, train, method, time, steps, preset, seed, good))
+        save_model(model, stage.draft)
+    return model
+
+
+def generate(
+    model: Model | str | os.PathLike,
+    out: str | os.PathLike | None = None,
+    *,
+    per_class: int,
+    onto: Source | None = None,
+    seed: int = 0,
+) -> DataSet:
+    """New items of each defect class: in memory, or written to `out` in the layout of the training data."""
+    positive("--per-class", per_class)
+    fitted = model if isinstance(model, Model) else load_model(Path(model))
+    examples = fitted.method.examples
+    if onto is not None:
+        raise InputError(f"--onto: {fitted.name} makes whole images and paints on none. Leave --onto out.")
+    samples = itertools.chain.from_iterable(fitted.rounds(dict.fromkeys(examples.defects, per_class), seed))
+    if out is None:
+        return examples.having(samples)
+    with staged(Path(out), paths_among(model, onto, examples)) as stage:
+        added = write_dataset(examples.having([]), samples, stage.draft)
+        write_provenance(stage.draft / "synthetic.csv", added, fitted.name, seed)
+    return examples.having(replace(item, content=Path(out) / item.name) for item in added)

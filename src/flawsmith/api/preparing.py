@@ -1,0 +1,104 @@
+"""Sorts the user's data into what trains, what validates and what tests."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from flawsmith import __version__
+from flawsmith.api.loading import Source, bounded, load, training_part
+from flawsmith.data.checks import cautions, giveaways, unreadable
+from flawsmith.data.dataset import DataSet
+from flawsmith.data.splits import Split, group_counts, hold_out, overlap, with_groups
+from flawsmith.errors import InputError, refuse
+from flawsmith.formats.folder import folded
+from flawsmith.progress import listener
+from flawsmith.seeds import derive_seed
+from flawsmith.storage.staging import Stage
+from flawsmith.training.device import best_device
+
+
+@dataclass
+class Prepared:
+    data: DataSet  # all that was given
+    train: DataSet
+    val: DataSet | None = None
+    test: DataSet | None = None
+    set_aside: Split | None = None  # from --val
+    warnings: list[str] = field(default_factory=list)
+
+
+def prepare(source: Source, test: Source | None, good: str | None, val_fraction: float | None, seed: int) -> Prepared:
+    listener().update("reading", 0)
+    data = load(source, good=good)
+    train = training_part(data)
+    if len(data.classes) < 2 and data.task in ("classes", "signals"):
+        raise InputError(
+            f"{data.where}: holds one class only, so there is nothing for a model to tell apart. "
+            "Sort the files into a folder per class, or use `fit` and `generate`."
+        )
+    prepared = Prepared(data, with_groups(train), warnings=[*data.warnings, *cautions(data), *giveaways(train)])
+    val = data.real("val")
+    if val_fraction is not None:
+        if len(data.real("train")) < len(data):
+            raise InputError(
+                f"--val: {data.where} already has splits or synthetic files. "
+                "Leave --val out, or point at a folder of real training data alone."
+            )
+        prepared.set_aside = hold_out(with_groups(data), val_fraction, seed)
+        prepared.train, val = bounded(prepared.set_aside.train), prepared.set_aside.held
+    prepared.val = _held_out(prepared, val)
+    prepared.test = _held_out(prepared, data.real("test") if test is None else _test_set(test, data))
+    if not (prepared.val or prepared.test) and data.kind == "images":
+        prepared.warnings += [
+            f"All of {label!r} shows one part, so that class always trains and is not scored."
+            for label, count in group_counts(prepared.train).items()
+            if count == 1
+        ]
+    for warning in prepared.warnings:
+        listener().note(warning)
+    return prepared
+
+
+def checkpoint_folder(stage: Stage, train: DataSet, *choices: object) -> Path:
+    """A folder that only the same work on the same files will find again."""
+    stamps = [
+        (
+            item.name,
+            item.label,
+            item.group,
+            item.content.stat().st_mtime_ns if isinstance(item.content, Path) else item.content,
+        )
+        for item in train.items
+    ]
+    return stage.kept / f"{derive_seed(__version__, best_device().type, stamps, choices):x}"
+
+
+def _test_set(source: Source, data: DataSet) -> DataSet:
+    test = load(source)
+    test = test.real("test") if test.real("test").items else test.real()
+    if test.kind != data.kind or (test.task == "classes") != (data.task == "classes") or not test.items:
+        raise InputError(f"{test.where}: holds no real data labelled like {data.where}. Give --test the same kind.")
+    spelled = {folded(label): label for label in data.classes}
+    if strangers := [label for label, count in test.counts.items() if count and folded(label) not in spelled]:
+        raise InputError(
+            f"{test.where}: class {strangers[0]!r} is not in {data.where}, which has {', '.join(data.classes)}. "
+            "Rename it, or remove it."
+        )
+    items = tuple(replace(item, label=spelled[folded(item.label)]) for item in test.items)
+    return replace(test, items=items, classes=data.classes, good=data.good)
+
+
+def _held_out(prepared: Prepared, held: DataSet) -> DataSet | None:
+    """The part of `held` that shares nothing with the training data."""
+    if not held.items:
+        return None
+    held = bounded(held)
+    refuse(unreadable(held.items))
+    if twins := overlap(prepared.train, held):
+        example = f"{twins[0][1].where} and {twins[0][0].where}"
+        if len(twins) == len(held):
+            raise InputError(f"{held.where}: all of it overlaps the training data ({example}). Hold out other parts.")
+        prepared.warnings.append(
+            f"{len(twins)} held-out files overlap the training data, and are left out of the score (first: {example})."
+        )
+        held = held.having(item for item in held.items if item not in {twin for _, twin in twins})
+    return with_groups(held)

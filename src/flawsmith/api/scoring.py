@@ -1,0 +1,21 @@
+"""`score`: how good a synthetic set looks, without training anything."""
+
+from typing import Any
+
+from flawsmith.api.loading import Source, bounded, load
+from flawsmith.data.checks import unreadable
+from flawsmith.errors import InputError, refuse
+from flawsmith.metrics.quality import assess
+
+
+def score(real: Source, synthetic: Source, *, features: str = "dinov2-small") -> dict[str, Any]:
+    """Fidelity, diversity and copying. Where `synthetic` mixes real and synth_* files, only the latter count."""
+    originals, samples = load(real).real(), load(synthetic)
+    if not originals.items:
+        raise InputError(f"{originals.where}: holds synthetic files only. Give the real data first.")
+    if originals.kind != samples.kind:
+        raise InputError(f"{samples.where}: holds {samples.kind}, but the real data {originals.kind}. Give one kind.")
+    samples = samples.having([item for item in samples.items if item.synthetic] or samples.items)
+    originals, samples = bounded(originals), bounded(samples)
+    refuse(unreadable([*originals.items, *samples.items]))
+    return assess(originals, samples, features).scores

@@ -1,0 +1,64 @@
+"""What is wrong with a data set, found before any training."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from flawsmith.data.dataset import DataSet, Item
+from flawsmith.errors import InputError
+from flawsmith.parallel import thread_map
+
+FEW_EXAMPLES = 5
+
+
+def unreadable(items: Iterable[Item]) -> list[str]:
+    def problem(item: Item) -> str | None:
+        try:
+            item.check()
+        except InputError as error:
+            return str(error)
+        return None
+
+    return list(filter(None, thread_map(problem, items)))
+
+
+def too_few(data: DataSet) -> list[str]:
+    """The classes that a generator cannot learn from."""
+    train = data.real("train")
+    if not train.defects:
+        return [f"{data.where}: holds no real training example of a defect. Add some, or check --good."]
+    if data.task != "classes":
+        return []
+    return [
+        f"{items[0].where}: the only training image of class {label!r}. Add a second one, or remove the class."
+        if items
+        else f"{data.where}: class {label!r} has no real training image. Add two, or remove the class."
+        for label, items in train.by_class.items()
+        if len(items) < 2
+    ]
+
+
+def cautions(data: DataSet) -> list[str]:
+    """What deserves a look, though the work can go on."""
+    found = []
+    if made := sum(item.synthetic for item in data.items):
+        found.append(f"{made} files are synthetic (synth_*). They are kept, but nothing learns or is scored on them.")
+    scarce = [label for label, count in data.real("train").counts.items() if 0 < count < FEW_EXAMPLES]
+    if scarce and data.kind == "images":
+        found.append(f"Fewer than {FEW_EXAMPLES} training images in: {', '.join(scarce)}. Expect wide intervals.")
+    return found
+
+
+def giveaways(data: DataSet) -> list[str]:
+    """Properties of the image files that tell a class without a look at the picture."""
+    found = []
+    for what in ("size", "format", "channels", "bits"):
+        seen = {label: {getattr(i.encoding, what) for i in items} for label, items in data.by_class.items() if items}
+        users = Counter(value for values in seen.values() for value in values)
+        alone = [
+            label
+            for label, values in seen.items()
+            if len(values) == 1 and users[min(values)] == 1 and data.counts[label] > 2
+        ]
+        if alone and len(seen) > 1:
+            found.append(f"The image {what} alone gives away: {', '.join(alone)}. A model may learn that instead.")
+    return found

@@ -1,0 +1,55 @@
+"""Finds a folder's format and reads it."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from flawsmith.data.dataset import DataSet
+from flawsmith.errors import InputError
+from flawsmith.formats.class_folders import ClassFolders
+from flawsmith.formats.folder import Folder, folded
+from flawsmith.formats.layout import Layout
+
+# The first that recognises a folder reads it.
+LAYOUTS: tuple[type[Layout], ...] = (ClassFolders,)
+GOOD_NAMES = ("good", "ok", "normal", "healthy", "clean", "pass", "defectfree", "nodefect", "free", "正常", "良品")
+MAX_CLASSES = 1000
+
+
+def read_dataset(root: Path, good: str | None = None) -> DataSet:
+    """Faults of single files end up in `problems`, so that one pass finds them all."""
+    folder = Folder.scan(root)
+    kind = next((layout for layout in LAYOUTS if layout.recognises(folder)), None)
+    if kind is None:
+        raise InputError(f"{root}: holds no images. Point at a folder with PNG, JPEG, BMP or TIFF files in it.")
+    layout = kind(folder)
+    layout.read()
+    return assemble(layout, str(root), good)
+
+
+def assemble(layout: Layout, where: str, good: str | None) -> DataSet:
+    if layout.task in ("classes", "signals"):
+        layout.items = _with_one_spelling(layout.items)
+    classes = tuple(sorted({label for item in layout.items for label in item.labels}))
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"{where}: {len(classes)} classes, over the limit of {MAX_CLASSES}. Check the layout.")
+    plain = {"".join(filter(str.isalnum, folded(label))): label for label in classes}
+    return DataSet(
+        items=tuple(layout.items),
+        task=layout.task,
+        classes=classes,
+        layout=layout,
+        where=where,
+        good=layout.good or next((plain[name] for name in GOOD_NAMES if name in plain), None),
+        warnings=tuple(layout.warnings),
+        problems=tuple(layout.problems),
+    ).with_good(good)
+
+
+def _with_one_spelling(items: list) -> list:
+    """`Scratch` in one split and `scratch` in another are one class, spelled as most items have it."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for label, count in Counter(item.label for item in items).items():
+        spellings[folded(label)][label] = count
+    usual = {label: counts.most_common(1)[0][0] for counts in spellings.values() for label in counts}
+    return [item if usual[item.label] == item.label else replace(item, label=usual[item.label]) for item in items]

@@ -1,0 +1,21 @@
+"""Text files, in the encodings that editors and spreadsheets save."""
+
+from pathlib import Path
+
+import charset_normalizer
+
+from flawsmith.errors import InputError
+
+MAX_TEXT_BYTES = 512 * 2**20
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+
+
+def read_text(path: Path) -> tuple[str, str]:
+    """The text, and the encoding that writes it back."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise InputError(f"{path}: over the limit of {MAX_TEXT_BYTES // 2**20} MB for a text file. Split it.")
+    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise InputError(f"{path}: not text in a known encoding. Save it as UTF-8.")
+    marked = {"utf_8": "utf_8_sig"} if match.bom else {"ascii": "utf_8"}
+    return str(match), marked.get(match.encoding, match.encoding)

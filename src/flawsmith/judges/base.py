@@ -1,0 +1,46 @@
+"""The contract that every judge keeps."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from torch import nn
+
+from flawsmith.data.dataset import DataSet
+from flawsmith.metrics.evidence import Evidence
+from flawsmith.training.budget import Budget
+from flawsmith.training.device import best_device
+from flawsmith.training.loop import Curves
+
+Settings = dict[str, Any]
+
+
+class Judge:
+    """A judge cannot tell synthetic items from real ones: it trains on whatever it is given, as a user would."""
+
+    name: ClassVar[str]
+    metric: ClassVar[str]
+    description: ClassVar[str]
+    full_steps: ClassVar[int]
+    # The second scores of other models. `auto` adds nothing that lowers one of them.
+    guards: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.classes = tuple(settings["classes"])
+        self.device = best_device()
+        self.networks = nn.ModuleDict()
+
+    @classmethod
+    def resolve(cls, real: DataSet) -> Settings:
+        """The settings that follow from the real training data, as JSON values."""
+        raise NotImplementedError
+
+    def fit(self, data: DataSet, budget: Budget) -> Curves:
+        raise NotImplementedError
+
+    def examine(self, data: DataSet) -> Evidence:
+        raise NotImplementedError
+
+    def predict(self, data: DataSet) -> Iterator[dict[str, Any]]:
+        """For each item a record with at least `file`, `class` and `confidence`."""
+        raise NotImplementedError

@@ -1,0 +1,92 @@
+"""The judge for class folders: a small CNN from scratch, beside a linear model on pretrained features."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from flawsmith.data.images import ImageItem, ImageSet, survey, thumbnails, typical_size
+from flawsmith.imaging.framing import Framing
+from flawsmith.imaging.geometry import within_area
+from flawsmith.imaging.pixel_space import PixelSpace
+from flawsmith.judges.base import Judge, Settings
+from flawsmith.judges.linear import LinearModel
+from flawsmith.metrics.classification import Classified
+from flawsmith.metrics.features import embed
+from flawsmith.networks.small_cnn import SmallCnn
+from flawsmith.training.budget import Budget
+from flawsmith.training.device import to_batch
+from flawsmith.training.lesson import BalancedDraw
+from flawsmith.training.loop import Curves, train
+from flawsmith.training.supervised import SupervisedLesson, relit, shifted_and_flipped
+
+SIDE, BATCH, RATE, CHUNK = 72, 32, 3e-3, 256
+FEATURES, FEATURE_COUNT = "resnet18", 512
+MODELS = ("small CNN", "linear model on ResNet-18 features", "both together, as `predict` uses them")
+
+
+class Classifier(Judge):
+    name = "classifier"
+    metric = "mean per-class accuracy"
+    description = "a small CNN trained from scratch, with flips, shifts and relighting"
+    full_steps = 400
+    guards = MODELS[1:2]
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.space = PixelSpace(**settings["space"])
+        self.cnn = self.networks["cnn"] = SmallCnn(self.space.channels, len(self.classes))
+        self.linear = self.networks["linear"] = LinearModel(FEATURE_COUNT, len(self.classes))
+        self.networks.to(self.device).eval()
+
+    @classmethod
+    def resolve(cls, real: ImageSet) -> Settings:
+        previews = survey(real.items)
+        return {
+            "classes": real.classes,
+            "space": asdict(PixelSpace.of(previews)),
+            "flips": Framing.of(previews).flips,
+            "size": within_area(typical_size(real.items), SIDE),
+        }
+
+    def fit(self, data: ImageSet, budget: Budget) -> Curves:
+        numbers = self._numbers(data.items)
+        self.linear.fit(embed(data.items, FEATURES, self.space), numbers)
+        images, labels = self._images(data.items), torch.as_tensor(numbers, device=self.device)
+        draw = BalancedDraw(labels)
+
+        def loss() -> Tensor:
+            rows = draw(BATCH)
+            seen = relit(shifted_and_flipped(images[rows], self.settings["flips"], 0.06))
+            return F.cross_entropy(self.cnn(seen), labels[rows])
+
+        return train(SupervisedLesson(self.cnn, loss, RATE, self.device), budget, self.full_steps)
+
+    def examine(self, data: ImageSet) -> Classified:
+        tallies = np.eye(len(self.classes))[self._chances(data.items).argmax(2)]
+        return Classified(data.items, self.classes, self._numbers(data.items), tallies, MODELS)
+
+    def predict(self, data: ImageSet) -> Iterator[dict[str, Any]]:
+        for item, chances in zip(data.items, self._chances(data.items)[:, -1], strict=True):
+            yield {"file": item.name, "class": self.classes[chances.argmax()], "confidence": float(chances.max())}
+
+    @torch.no_grad()
+    def _chances(self, items: Sequence[ImageItem]) -> np.ndarray:
+        """(items, models, classes)."""
+        parts = []
+        for start in range(0, len(items), CHUNK):
+            chunk = items[start : start + CHUNK]
+            cnn = self.cnn(self._images(chunk)).softmax(1).cpu().numpy()
+            linear = self.linear.chances(embed(chunk, FEATURES, self.space))
+            parts.append(np.stack([cnn, linear, (cnn + linear) / 2], 1))
+        return np.concatenate(parts)
+
+    def _images(self, items: Sequence[ImageItem]) -> Tensor:
+        return to_batch(thumbnails(items, self.space, tuple(self.settings["size"])), self.device)
+
+    def _numbers(self, items: Sequence[ImageItem]) -> np.ndarray:
+        return np.array([self.classes.index(item.label) for item in items])

@@ -1,0 +1,1 @@
+"""Generators. Each has one file, and one line in `registry`."""

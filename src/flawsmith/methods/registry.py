@@ -1,0 +1,50 @@
+"""The list of methods. Reading it imports none of them."""
+
+import difflib
+import importlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from flawsmith.errors import InputError
+
+WHOLE_IMAGES, ANNOTATED, SIGNALS = ("classes",), ("masks", "boxes"), ("signals",)
+TASK_NAMES = {"classes": "class folders", "masks": "masks", "boxes": "boxes", "signals": "vibration"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    path: str  # module:class, inside this package
+    tasks: tuple[str, ...]
+    summary: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def load(self) -> Any:
+        module, _, name = self.path.partition(":")
+        return getattr(importlib.import_module(f"flawsmith.methods.{module}"), name)
+
+
+REGISTRY = [
+    Entry("projected-gan", "projected_gan:ProjectedGan", WHOLE_IMAGES, "A GAN that learns whole images in a minute."),
+    Entry("classic", "classic:Classic", WHOLE_IMAGES, "Real images cropped, flipped, turned and relit."),
+    Entry("dcgan", "dcgan:Dcgan", WHOLE_IMAGES, "The textbook DCGAN, as a baseline."),
+]
+
+
+def find_method(name: str, task: str) -> Entry:
+    suitable = {entry.name: entry for entry in REGISTRY if task in entry.tasks}
+    if name in suitable:
+        return suitable[name]
+    known = any(entry.name == name for entry in REGISTRY)
+    cause = f"does not work on {TASK_NAMES[task]}" if known else "no such method"
+    guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, suitable, 1) if not known)
+    raise InputError(f"--method {name}: {cause}.{guess} For this data, choose from: {', '.join(suitable)}.")
+
+
+def methods() -> list[dict[str, Any]]:
+    """Every method's `name`, `summary`, and the kinds of `data` that it takes."""
+    listed: dict[str, dict[str, Any]] = {}
+    for entry in REGISTRY:
+        listed.setdefault(entry.name, {"name": entry.name, "data": [], "summary": entry.summary})
+        listed[entry.name]["data"] += [TASK_NAMES[task] for task in entry.tasks]
+    return list(listed.values())

@@ -1,0 +1,110 @@
+"""What all GANs on whole images share: a small canvas, views of the real images, and the way to full size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from flawsmith.data.images import ImageItem, ImageSet, survey, thumbnails, typical_size
+from flawsmith.imaging.framing import Framing
+from flawsmith.imaging.geometry import Size, resize, within_area
+from flawsmith.imaging.pixel_space import PixelSpace
+from flawsmith.imaging.sharpness import band_levels
+from flawsmith.imaging.texture import restore_texture
+from flawsmith.methods.base import Method, Settings
+from flawsmith.methods.finishing import finish
+from flawsmith.parallel import thread_map
+from flawsmith.seeds import random_stream
+from flawsmith.training.device import from_batch, to_batch
+
+SMALLEST_CANVAS = 16
+VIEW_PIXELS, VIEWS_PER_IMAGE = 2400 * 64**2, 24
+# A class with this many images has enough variety without crops, which would shift its scale.
+PLENTY = 100
+
+
+class WholeImageGan(Method):
+    """Subclasses put a `generator` in `networks` that maps class numbers to images of `canvas`."""
+
+    learns = True
+
+    def __init__(self, examples: ImageSet, settings: Settings) -> None:
+        super().__init__(examples, settings)
+        self.space, self.framing = PixelSpace(**settings["space"]), Framing(**settings["framing"])
+        self.canvas: Size = tuple(settings["canvas"])
+        self.classes: list[str] = settings["classes"]
+
+    @classmethod
+    def resolve(cls, data: ImageSet, given: Settings) -> Settings:
+        previews, size = survey(data.items), typical_size(data.items)
+        side = given.get("side") or cls.canvas_side(size)
+        # A size just above the canvas is cheaper to generate than to enlarge.
+        canvas = size if within_area(size, side * 5 // 4) == size else within_area(size, side)
+        return {
+            "classes": [label for label, count in data.counts.items() if count],
+            "space": asdict(PixelSpace.of(previews)),
+            "framing": asdict(Framing.of(previews)),
+            "size": size,
+            "canvas": [max(SMALLEST_CANVAS, length) for length in canvas],
+        }
+
+    @classmethod
+    def canvas_side(cls, size: Size) -> int:
+        return 64
+
+    def real_views(self, data: ImageSet) -> tuple[Tensor, Tensor]:
+        """Flips and crops of the real images on the canvas, and their class numbers."""
+        per_class = max(8, VIEW_PIXELS // (self.canvas[0] * self.canvas[1] * len(self.classes)))
+        views, labels = [], []
+        for number, label in enumerate(self.classes):
+            items, rng = data.by_class[label], random_stream("views", label)
+            smallest = 1.0 if len(items) >= PLENTY else self.settings.get("smallest_crop", 0.8)
+            for index in np.resize(rng.permutation(len(items)), min(per_class, VIEWS_PER_IMAGE * len(items))):
+                view = self.framing.vary(items[index].preview(), rng, smallest)
+                views.append(resize(self.space.to_unit(view), self.canvas))
+                labels.append(number)
+        return to_batch(np.stack(views), self.device), torch.tensor(labels, device=self.device)
+
+    def sample(self, label: str, count: int, seed: int, onto: ImageSet | None) -> Iterator[ImageItem]:
+        labels = torch.full((count,), self.classes.index(label), device=self.device)
+        small = from_batch(self.networks["generator"](labels)).clip(0, 1)
+        distances = ((_looks(small)[:, None] - self._example_looks[label]) ** 2).sum(2)
+        likes = [self.examples.by_class[label][index] for index in distances.argmin(1)]
+        pictures = self.enlarge(small, likes)
+
+        def full_size(index: int) -> ImageItem:
+            real = self.space.to_unit(likes[index].pixels())
+            return finish(restore_texture(pictures[index], real, random_stream(seed, index)), likes[index], self.space)
+
+        return thread_map(full_size, range(count))
+
+    def enlarge(self, small: np.ndarray, likes: Sequence[ImageItem]) -> Sequence[np.ndarray]:
+        """The generated pictures, as large as the networks can make them."""
+        return list(small)
+
+    @property
+    def generated_size(self) -> Size:
+        return self.canvas
+
+    def notes(self) -> list[str]:
+        (height, width), (full_height, full_width) = self.generated_size, self.settings["size"]
+        if height * width >= full_height * full_width:
+            return []
+        return [
+            f"The images are generated at {width}×{height} pixels. The finer detail, up to {full_width}×{full_height}, "
+            "is restored from the texture of the most similar real image."
+        ]
+
+    @cached_property
+    def _example_looks(self) -> dict[str, np.ndarray]:
+        by_class = self.examples.by_class
+        return {label: _looks(thumbnails(by_class[label], self.space, self.canvas)) for label in self.classes}
+
+
+def _looks(pictures: np.ndarray) -> np.ndarray:
+    """Brightness, contrast and grain: what decides which real image lends a sample its detail."""
+    grain = np.log([band_levels(picture) for picture in pictures])
+    return np.hstack([4 * pictures.mean((1, 2)), 4 * pictures.std((1, 2)), grain])

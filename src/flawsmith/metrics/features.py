@@ -1,0 +1,43 @@
+"""Images as vectors from a pretrained network. No image goes through the same network twice."""
+
+from collections.abc import Sequence
+from functools import cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import nn
+
+from flawsmith.data.images import ImageItem, thumbnails
+from flawsmith.errors import InputError
+from flawsmith.imaging.pixel_space import PixelSpace
+from flawsmith.networks.projected import ImageNetInput
+from flawsmith.pretrained import pretrained_network
+from flawsmith.progress import listener
+from flawsmith.training.device import best_device, fast_precision, to_batch
+
+INPUT_SIDES = {"dinov2-small": 224, "resnet18": 160, "inception-v3": 299}
+BATCH = 16
+
+_known: WeakKeyDictionary[object, dict[tuple, np.ndarray]] = WeakKeyDictionary()
+
+
+def embed(items: Sequence[ImageItem], network: str, space: PixelSpace) -> np.ndarray:
+    if network not in INPUT_SIDES:
+        raise InputError(f"--features {network}: no such network. Choose from: {', '.join(INPUT_SIDES)}.")
+    device, key, side = best_device(), (network, space), INPUT_SIDES[network]
+    missing = [item for item in items if key not in _known.setdefault(item.cache_key, {})]
+    for start in range(0, len(missing), BATCH):
+        listener().update("reading features", start / len(missing))
+        part = missing[start : start + BATCH]
+        with torch.no_grad(), fast_precision(device):
+            vectors = _network(network, space.colours, device)(to_batch(thumbnails(part, space, (side, side)), device))
+        for item, vector in zip(part, vectors.float().cpu().numpy(), strict=True):
+            _known[item.cache_key][key] = vector
+    return np.array([_known[item.cache_key][key] for item in items], np.float64)
+
+
+@cache
+def _network(name: str, colours: int, device: torch.device) -> nn.Module:
+    with torch.random.fork_rng([]):
+        return nn.Sequential(ImageNetInput(colours), pretrained_network(name)).to(device)

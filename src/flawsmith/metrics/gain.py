@@ -1,0 +1,83 @@
+"""The paired difference between two arms, with a 95% interval over both groups and seeds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from flawsmith.metrics.evidence import Evidence, class_mean
+from flawsmith.seeds import random_stream
+
+DRAWS = 200
+
+
+@dataclass(frozen=True)
+class Gain:
+    real: float
+    augmented: float
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    overall: Gain
+    classes: dict[str, Gain]
+    second: dict[str, Gain]
+
+
+def compare_arms(real: Sequence[Evidence], augmented: Sequence[Evidence]) -> Comparison:
+    """Each arm has one Evidence per seed, on the same items."""
+    first = real[0]
+    weights = _resampled_weights(first)
+    counts = np.array([len({item.group for item in first.items if label in item.labels}) for label in first.classes])
+    # (arm, seed, draw, class), where draw 0 is the data as it is.
+    scores = np.array([[evidence.per_class(weights) for evidence in arm] for arm in (real, augmented)])
+    scored = np.isfinite(scores[0, 0, 0])
+    second = [[evidence.second_scores(weights) for evidence in arm] for arm in (real, augmented)]
+    return Comparison(
+        overall=_gain(class_mean(scores), counts[scored]),
+        classes={first.classes[index]: _gain(scores[..., index], counts[[index]]) for index in np.flatnonzero(scored)},
+        second={
+            name: _gain(np.array([[seed[name] for seed in arm] for arm in second]), counts[scored])
+            for name, value in second[0][0].items()
+            if np.isfinite(value[0])
+        },
+    )
+
+
+def _gain(scores: np.ndarray, group_counts: np.ndarray) -> Gain:
+    """`scores` is (arm, seed, draw), of a mean over classes that have `group_counts` groups."""
+    differences = scores[1] - scores[0]
+    seeds, mean = len(differences), float(differences[:, 0].mean())
+    of_groups = np.nanvar(differences[:, 1:].mean(0))
+    of_seeds = differences[:, 0].var(ddof=1) / seeds if seeds > 1 else 0.0
+    # Resampling cannot show a disagreement that a few parts happened to lack. This allows for half a part
+    # won and half a part lost in each class, as Agresti and Min do for paired proportions.
+    of_unseen = (1 / (group_counts + 2) ** 2).sum() / len(group_counts) ** 2
+    variance = of_groups + of_seeds + of_unseen
+    # Satterthwaite's degrees of freedom.
+    noise = of_groups**2 / max(1, (group_counts - 1).sum()) + of_seeds**2 / max(1, seeds - 1)
+    margin = float(stdtrit(variance**2 / (noise + 1e-30), 0.975) * np.sqrt(variance))
+    real, augmented = scores[:, :, 0].mean(1).tolist()
+    return Gain(real, augmented, mean, max(-1.0, mean - margin), min(1.0, mean + margin))
+
+
+def _resampled_weights(evidence: Evidence) -> np.ndarray:
+    """Row 0 is all ones. The others redraw whole groups within each class, by Rao and Wu's bootstrap."""
+    strata: dict[str, list[list[int]]] = defaultdict(list)
+    members: dict[str, list[int]] = defaultdict(list)
+    for index, item in enumerate(evidence.items):
+        members[item.group].append(index)
+    for indices in members.values():
+        strata[evidence.items[indices[0]].label].append(indices)
+    weights, rng = np.ones((1 + DRAWS, len(evidence.items))), random_stream("bootstrap")
+    for groups in strata.values():
+        if (count := len(groups)) > 1:
+            drawn = rng.multinomial(count - 1, np.full(count, 1 / count), DRAWS) * count / (count - 1)
+            for column, indices in enumerate(groups):
+                weights[1:, indices] = drawn[:, [column]]
+    return weights

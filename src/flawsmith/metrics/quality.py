@@ -1,0 +1,101 @@
+"""Fidelity, diversity and copying of a synthetic set, each beside what real data would score."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flawsmith.data.dataset import UNLABELLED, DataSet, Item
+from flawsmith.data.images import survey
+from flawsmith.errors import InputError
+from flawsmith.imaging.geometry import resize, size_of
+from flawsmith.imaging.pixel_space import PixelSpace
+from flawsmith.metrics.copies import near_copies
+from flawsmith.metrics.distribution import (
+    density_and_coverage,
+    frechet_distance,
+    kernel_distance,
+    spread,
+    squared_distances,
+)
+from flawsmith.metrics.features import embed
+from flawsmith.metrics.pairs import psnr, ssim
+from flawsmith.parallel import thread_map
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    sample: Item
+    real: Item
+    copied: bool
+
+
+@dataclass(frozen=True)
+class Quality:
+    scores: dict[str, Any]
+    neighbours: list[Neighbour]
+
+
+def assess(real: DataSet, synthetic: DataSet, network: str) -> Quality:
+    """Classes are compared like with like. Real classes without samples are left out."""
+    pairs = _paired_classes(real, synthetic)
+    space = PixelSpace.of(survey(real.items))
+    features = {label: [embed(side, network, space) for side in sides] for label, sides in pairs.items()}
+    neighbours, per_class = [], {}
+    for label, (originals, samples) in pairs.items():
+        known, made = features[label]
+        distances = squared_distances(made, known)
+        pictures = [[item.preview() for item in side] for side in (originals, samples)]
+        copied = near_copies(*pictures, distances, squared_distances(known, known))
+        own = [
+            Neighbour(s, originals[i], bool(c)) for s, i, c in zip(samples, distances.argmin(1), copied, strict=True)
+        ]
+        likeness = np.mean(list(thread_map(lambda pair: _likeness(pair, space), own)), 0).tolist()
+        neighbours += own
+        per_class[label] = {
+            "real": len(known),
+            "synthetic": len(made),
+            **_distances(known, made),
+            "psnr": likeness[0],
+            "ssim": likeness[1],
+            "diversity": spread(made) / spread(known) if min(len(made), len(known)) > 1 and spread(known) else None,
+            "near_copies": float(copied.mean()),
+        }
+    known, made = (np.concatenate(side) for side in zip(*features.values(), strict=True))
+    scores: dict[str, Any] = {
+        "features": network,
+        "real": len(known),
+        "synthetic": len(made),
+        **_distances(known, made),
+    }
+    for name in ("psnr", "ssim", "diversity", "near_copies"):
+        values = [own[name] for own in per_class.values() for _ in range(own["synthetic"]) if own[name] is not None]
+        scores[name] = float(np.mean(values)) if values else None
+    return Quality(scores | {"floor": _distances(known[::2], known[1::2]), "classes": per_class}, neighbours)
+
+
+def _paired_classes(real: DataSet, synthetic: DataSet) -> dict[str, tuple[list, list]]:
+    if real.classes == (UNLABELLED,) or synthetic.classes == (UNLABELLED,):
+        return {"all": (list(real.items), list(synthetic.items))}
+    made = {label: items for label, items in synthetic.by_class.items() if items}
+    if strangers := [label for label in made if not real.by_class.get(label)]:
+        raise InputError(f"{synthetic.where}: class {strangers[0]!r} is not in {real.where}. Compare like with like.")
+    return {label: (real.by_class[label], items) for label, items in made.items()}
+
+
+def _distances(real: np.ndarray, fake: np.ndarray) -> dict[str, float | None]:
+    if min(len(real), len(fake)) < 2:
+        return dict.fromkeys(("fid", "kid", "density", "coverage"))
+    density, coverage = density_and_coverage(real, fake)
+    return {
+        "fid": frechet_distance(real, fake),
+        "kid": kernel_distance(real, fake),
+        "density": density,
+        "coverage": coverage,
+    }
+
+
+def _likeness(pair: Any, space: PixelSpace) -> tuple[float, float]:
+    real = space.to_unit(pair.real.preview())
+    sample = resize(space.to_unit(pair.sample.preview()), size_of(real))
+    return psnr(sample, real), ssim(sample, real)

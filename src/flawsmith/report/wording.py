@@ -1,0 +1,79 @@
+"""Findings in words, for the page and the terminal alike."""
+
+from typing import Any
+
+QUALITY_NAMES = {
+    "kid": "KID",
+    "fid": "FID",
+    "density": "density",
+    "coverage": "coverage",
+    "psnr": "PSNR",
+    "ssim": "SSIM",
+    "diversity": "diversity",
+    "near_copies": "near-copies",
+}
+# Wider than this, an interval says more about the number of parts than about the method.
+WIDE_INTERVAL = 0.15
+
+
+def figure(key: str, value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.0%}" if key == "near_copies" else f"{value:.1f}" if abs(value) >= 10 else f"{value:#.3g}"
+
+
+def interval(gain: dict[str, float]) -> str:
+    return f"{gain['mean']:+.3f} ({gain['low']:+.3f} to {gain['high']:+.3f})"
+
+
+def verdict_sentence(result: dict[str, Any]) -> str:
+    metric, real = result["metric"], f"{result['real']:.3f}"
+    if result["verdict"] == "nothing added":
+        return f"Nothing was added, because no method promised to improve on the real data ({metric} {real})."
+    gain = result["gain"]
+    opening = {
+        "helps": "The synthetic data helps",
+        "hurts": "The synthetic data hurts",
+        "unproven": "It is unproven whether the synthetic data helps",
+    }[result["verdict"]]
+    return (
+        f"{opening}: with {sum(result['added'].values())} files from {result['method']}, {metric} went from {real} "
+        f"to {result['augmented']:.3f} (95% interval of the gain: {gain['low']:+.3f} to {gain['high']:+.3f})."
+    )
+
+
+def ranking_sentence(result: dict[str, Any]) -> str:
+    name, best = next(iter(result["methods"].items()))
+    ending = {"helps": "and it helps", "hurts": "but even that hurts", "unproven": "but its gain is unproven"}
+    return (
+        f"{name} scores highest, {ending[best['verdict']]}: {result['metric']} {best['augmented']:.3f}, "
+        f"against {result['real']:.3f} on real data only."
+    )
+
+
+def advice(result: dict[str, Any]) -> list[str]:
+    """What to do next."""
+    gain, classes = result["gain"], result["classes"]
+    lines = [
+        {
+            "helps": "Train your own model on the new data set, and confirm the gain on real parts.",
+            "hurts": "Keep training on the real data alone, or try another method.",
+            "unproven": "Try the new data set on your own model, and keep it only if real parts score better.",
+            "nothing added": "Keep training on the real data alone. The output holds an unchanged copy of it.",
+        }[result["verdict"]]
+    ]
+    if gain["high"] - gain["low"] > WIDE_INTERVAL:
+        parts = result["measurement"]["groups"]
+        lines.append(
+            f"The interval is wide, since the score rests on {parts} real parts. More of them would narrow it."
+        )
+    if gained := [label for label, own in classes.items() if own["gain"]["low"] > 0]:
+        lines.append(f"Classes that clearly gained: {', '.join(gained)}.")
+    if lost := [label for label, own in classes.items() if own["gain"]["high"] < 0]:
+        lines.append(f"Classes that clearly lost: {', '.join(lost)}.")
+    weakest = min(classes, key=lambda label: classes[label]["augmented"])
+    if len(classes) > 1 and classes[weakest]["augmented"] < 0.9:
+        lines.append(
+            f"Collect real examples of {weakest} first: it scores lowest, at {classes[weakest]['augmented']:.2f}."
+        )
+    return lines

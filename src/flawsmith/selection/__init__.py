@@ -1,0 +1,1 @@
+"""Decides what to add, and measures it honestly."""

@@ -1,0 +1,46 @@
+"""Which real data chooses the recipe, and which scores it. No item does both."""
+
+from dataclasses import dataclass
+
+from flawsmith.data.dataset import DataSet
+from flawsmith.data.splits import Split, cross_validation, group_counts
+from flawsmith.errors import InputError
+
+FOLDS = 3
+# With this many groups in each class one held-out third is enough, and the time goes into the generator.
+PLENTY_OF_GROUPS = 90
+GROUPS_TO_CHOOSE_AND_SCORE = 4
+
+
+@dataclass(frozen=True)
+class Protocol:
+    train: DataSet
+    scoring: list[Split]
+    choosing: list[Split]
+    text: str
+
+    @property
+    def scores_what_ships(self) -> bool:
+        return self.scoring[0].train is self.train
+
+
+def plan_protocol(train: DataSet, val: DataSet | None, test: DataSet | None, chooses: bool, seed: int) -> Protocol:
+    fewest = min((count for count in group_counts(train).values() if count > 1), default=0)
+    if held := test or val:
+        choosing = [Split(train, val)] if test and val else cross_validation(train, 2, seed)
+        name = "test" if test else "validation"
+        text = f"{len(held)} real {name} files that no model saw in training"
+        return Protocol(train, [Split(train, held)], choosing if chooses else [], text)
+    if not fewest:
+        raise InputError(
+            f"{train.where}: every class shows a single part, so none can be held out to measure on. "
+            "Add a second part, or give --test."
+        )
+    if chooses and fewest >= GROUPS_TO_CHOOSE_AND_SCORE:
+        folds = cross_validation(train, GROUPS_TO_CHOOSE_AND_SCORE, seed)
+        text = "two held-out quarters of the real parts, after the other two had chosen the method"
+        return Protocol(train, folds[:2], folds[2:], text)
+    folds = cross_validation(train, min(FOLDS, max(group_counts(train).values())), seed)
+    if fewest >= PLENTY_OF_GROUPS:
+        return Protocol(train, folds[:1], [], "a held-out third of the real parts")
+    return Protocol(train, folds, [], f"the real parts, by {len(folds)}-fold cross-validation")

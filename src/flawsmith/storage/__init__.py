@@ -1,0 +1,1 @@
+"""What flawsmith itself keeps on disk: output folders, models, results and tables."""

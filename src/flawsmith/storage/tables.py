@@ -1,0 +1,27 @@
+"""CSV files that a spreadsheet opens as text, whatever the names in them."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from flawsmith.data.dataset import Item
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        for row in (header, *rows):
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row
+            )
+
+
+def write_provenance(path: Path, added: Iterable[Item], method: str, seed: int, below: str = "") -> None:
+    """synthetic.csv. Files are named from the data set that was written, and sources from the one that was read."""
+    rows = (
+        (below + item.name, item.label, method, seed, item.group, "|".join(source.name for source in item.sources))
+        for item in added
+    )
+    write_table(path, ("file", "class", "method", "seed", "group", "sources"), rows)
