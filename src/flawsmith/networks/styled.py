@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 STYLE, LATENT = 64, 32
-OPT = dict(norm="group", skip=True, noise=0.1, widths=(64, 64, 48, 32), double=False, field=1.0, out_gain=1.0)
+OPT = dict(norm="group", skip=True, noise=0.1, widths=(64, 64, 48, 32), double=False, field=1.0, out_gain=1.0, wrap=False, smooth=False, icnr=False, degrid=False, start=True, mbstd=False, onehot=1.0)
 
 
 class Mapping(nn.Module):
@@ -22,14 +22,14 @@ class Mapping(nn.Module):
     def forward(self, labels: Tensor, *conditions: Tensor) -> Tensor:
         latent = torch.randn(len(labels), LATENT, device=labels.device)
         # The class is given the length of the noise, or the noise would drown it at first.
-        one_hot = F.one_hot(labels, self.classes) * math.sqrt(LATENT)
+        one_hot = F.one_hot(labels, self.classes) * math.sqrt(LATENT) * OPT["onehot"]
         return F.leaky_relu(self.layers(torch.cat([latent, one_hot, *conditions], 1)), 0.2)
 
 
 class StyledConv(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+        self.conv = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False, padding_mode="circular" if OPT["wrap"] else "zeros")
         self.style = nn.Linear(STYLE, 2 * outputs)
         self.noise = nn.Parameter(torch.full((outputs, 1, 1), OPT["noise"]) * torch.randn(outputs, 1, 1))
         self.norm = {
@@ -52,6 +52,8 @@ class StyledConv(nn.Module):
 
 
 def doubled(features: Tensor) -> Tensor:
+    if OPT["smooth"]:
+        return F.interpolate(features, scale_factor=2.0, mode="bilinear")
     return F.interpolate(features, scale_factor=2.0)
 
 
@@ -65,20 +67,26 @@ class StyledGenerator(nn.Module):
         self.start = nn.Parameter(torch.zeros(widths[0], *(math.ceil(side / 16) for side in size)))
         self.layers = nn.ModuleList(StyledConv(i, o) for i, o in zip((widths[0], *widths), widths, strict=False))
         self.extra = nn.ModuleList(StyledConv(o, o) for o in widths[:3]) if OPT["double"] else None
-        self.output = nn.Conv2d(widths[-1], 4 * channels, 3, padding=1)
+        self.output = nn.Conv2d(widths[-1], 4 * channels, 3, padding=1, padding_mode="circular" if OPT["wrap"] else "zeros")
+        if OPT["icnr"]:
+            self.output.weight.data[:] = self.output.weight.data[:1].clone()
+            self.output.bias.data.zero_()
         self.tone = nn.Linear(STYLE, 2 * channels)
         nn.init.zeros_(self.tone.weight)
         self.output.weight.data *= OPT["out_gain"]
 
     def forward(self, labels: Tensor) -> Tensor:
         style = self.mapping(labels)
-        features = self.start + OPT["field"] * torch.randn(len(labels), *self.start.shape, device=labels.device)
+        features = self.start * OPT["start"] + OPT["field"] * torch.randn(len(labels), *self.start.shape, device=labels.device)
         features = features.contiguous(memory_format=torch.channels_last)
         for depth, layer in enumerate(self.layers):
             features = layer(doubled(features) if depth else features, style)
             if self.extra and depth < 3:
                 features = self.extra[depth](features, style)
-        images = F.pixel_shuffle(self.output(features), 2)[..., : self.size[0], : self.size[1]].float()
+        out = self.output(features).float()
+        if OPT["degrid"]:
+            out = out - out.mean((2, 3), keepdim=True) + out.mean((1, 2, 3), keepdim=True)
+        images = F.pixel_shuffle(out, 2)[..., : self.size[0], : self.size[1]].float()
         if OPT["skip"]:
             contrast, brightness = self.tone(style).float()[:, :, None, None].chunk(2, 1)
             images = images * contrast.sigmoid() + brightness

@@ -91,10 +91,10 @@ class Workshop:
         return judge, curves
 
     def measure(
-        self, splits: Sequence[Split], names: Sequence[str], budget: Budget, most_seeds: int = MOST_SEEDS
+        self, splits: Sequence[Split], names: Sequence[str], budget: Budget, most_seeds: int | None = None
     ) -> Measurement:
         """Train the judge on each split with real data only, and with each method's samples added."""
-        task = splits[0].train.task
+        task, most_seeds = splits[0].train.task, most_seeds or MOST_SEEDS
         found: dict[tuple[str, int], list[Evidence]] = {}
         judges, curves = {}, {}
         for number, split in enumerate(splits):
