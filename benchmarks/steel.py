@@ -32,7 +32,9 @@ def sample(name: str, seconds: str, train: Path, out: Path) -> str:
     """Train, write samples to `out`, and return the number of steps."""
     if name == "lightweight-gan":
         count = SAMPLES_PER_CLASS * len(list(train.iterdir()))
-        return python(Path(__file__).with_name("peer_lightweight_gan.py"), train, out, seconds, count).output.split()[-1]
+        return python(Path(__file__).with_name("peer_lightweight_gan.py"), train, out, seconds, count).output.split()[
+            -1
+        ]
     method, _, preset = name.partition(":")
     model = out.with_name(f"{out.name}-model")
     flawsmith("fit", train, "-o", model, "--method", method, "--time", seconds, "--preset", preset or "quick")

@@ -36,7 +36,9 @@ def test_splits_wrappers_and_spellings(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize(("mark", "ending", "title"), [(",", "\n", ""), (";", "\r\n", "Line 4;\r\n\r\n"), ("\t", "\r", "")])
+@pytest.mark.parametrize(
+    ("mark", "ending", "title"), [(",", "\n", ""), (";", "\r\n", "Line 4;\r\n\r\n"), ("\t", "\r", "")]
+)
 def test_metadata_as_spreadsheets_save_it(parts, tmp_path, encoding, mark, ending, title):
     lines = [("File Name", "GROUP", "note"), *((n.replace("/", "\\"), group, "x") for n, group in rows_of(parts))]
     original = (title + ending.join(mark.join(line) for line in lines)).encode(encoding)

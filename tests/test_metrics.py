@@ -75,8 +75,12 @@ def test_weighted_recall_and_f1_equal_scikit_learn():
     rng = np.random.default_rng(0)
     truth, guesses, weights = rng.integers(3, size=50), rng.integers(3, size=50), rng.random((1, 50))
     found = evidence(truth, guesses)
-    assert found.recall(weights, 0).mean() == pytest.approx(balanced_accuracy_score(truth, guesses, sample_weight=weights[0]))
-    assert found.f1(weights, 0).mean() == pytest.approx(f1_score(truth, guesses, average="macro", sample_weight=weights[0]))
+    assert found.recall(weights, 0).mean() == pytest.approx(
+        balanced_accuracy_score(truth, guesses, sample_weight=weights[0])
+    )
+    assert found.f1(weights, 0).mean() == pytest.approx(
+        f1_score(truth, guesses, average="macro", sample_weight=weights[0])
+    )
 
 
 def simulated_gain(rng, groups_per_class, true_gain, shots=3, seeds=3):

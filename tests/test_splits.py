@@ -35,7 +35,9 @@ def test_folds_never_share_a_group_and_always_train_every_class(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_no_group_both_chooses_and_scores(seed):
     protocol = plan_protocol(grouped(seed), None, None, True, seed)
-    scoring, choosing = ({g for s in splits for g in groups_of(s.held)} for splits in (protocol.scoring, protocol.choosing))
+    scoring, choosing = (
+        {g for s in splits for g in groups_of(s.held)} for splits in (protocol.scoring, protocol.choosing)
+    )
     assert scoring
     assert scoring.isdisjoint(choosing)
 

@@ -82,7 +82,9 @@ def test_synthetic_files_are_stored_like_the_real_ones(name, kind, tmp_path):
             assert 500 < ours.mean() < 1265
 
 
-@pytest.mark.parametrize(("name", "size"), [("classic", (120, 120)), ("dcgan", (120, 120)), ("projected-gan", (600, 800))])
+@pytest.mark.parametrize(
+    ("name", "size"), [("classic", (120, 120)), ("dcgan", (120, 120)), ("projected-gan", (600, 800))]
+)
 def test_samples_are_as_sharp_as_the_real_images(name, size, tmp_path):
     data = write_class_folders(tmp_path / "data", 2, ["good", "spot"], size, ".jpg")
     model = flawsmith.fit(data, method=name, steps=3)

@@ -10,10 +10,10 @@ from flawsmith.api.loading import Source, paths_among, positive
 from flawsmith.api.preparing import Prepared, checkpoint_folder, prepare
 from flawsmith.api.results import Result, describe_comparison, describe_measurement, repeat_command, sample_quality
 from flawsmith.api.timing import DEFAULT_TIME, Clock
-from flawsmith.data.dataset import Item
+from flawsmith.data.dataset import CLEAN, UNUSED, Item
 from flawsmith.errors import InputError
 from flawsmith.formats.writing import write_dataset
-from flawsmith.judges.registry import DEFAULT_JUDGES, JUDGES
+from flawsmith.judges.registry import find_judge
 from flawsmith.methods.model import resolve_settings
 from flawsmith.progress import listener
 from flawsmith.report.pages import write_augment_report
@@ -42,6 +42,7 @@ def augment(
     seed: int = 0,
     preset: str = "quick",
     good: str | None = None,
+    judge: str | None = None,
     val: float | None = None,
     recipe: str | os.PathLike | None = None,
 ) -> Result:
@@ -51,7 +52,7 @@ def augment(
     """
     clock, out = Clock(time), Path(out)
     positive("--per-class", per_class)
-    plan = _read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good)
+    plan = _read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, judge)
     with staged(out, paths_among(data, test)) as stage:
         prepared = prepare(data, test, plan.good, plan.val, plan.seed)
         train = prepared.train
@@ -60,7 +61,7 @@ def augment(
         protocol = plan_protocol(train, prepared.val, prepared.test, plan.method == "auto", plan.seed)
         checkpoints = checkpoint_folder(stage, train, asdict(plan), clock.allowed, protocol.text)
         budget = Budget(clock.deadline(WRITING_SECONDS), ledger=plan.ledger, checkpoints=checkpoints)
-        outcome = run(protocol, Workshop(plan, JUDGES[DEFAULT_JUDGES[train.task]], stage.scratch), budget)
+        outcome = run(protocol, Workshop(plan, find_judge(plan.judge, train.task), stage.scratch), budget)
 
         listener().update("writing", 0)
         shipped, model = outcome.shipped.items if outcome.shipped else [], outcome.shipped and outcome.shipped.model
@@ -78,7 +79,7 @@ def augment(
             "metric": outcome.judge.metric,
             **describe_comparison(outcome.comparison),
             "method": model.name if model else None,
-            "added": {label: counts[label] for label in train.classes},
+            "added": {label: counts[label] for label in train.classes if label != CLEAN},
             "trained_on": train.counts,
             "measurement": describe_measurement(outcome.measurement, protocol, outcome.judge, model and model.name),
             "trials": {name: describe_comparison(trial) for name, trial in outcome.trials.items()},
@@ -115,6 +116,8 @@ def _write_dataset(prepared: Prepared, synthetic: list[Item], target: Path) -> l
     if prepared.set_aside is None:
         return write_dataset(prepared.data, synthetic, target, other_files=True)
     write_dataset(prepared.set_aside.held, [], target / "val")
-    added = write_dataset(prepared.set_aside.train, synthetic, target / "train", other_files=True)
+    unused = [item for item in prepared.data.items if item.split == UNUSED]
+    train = prepared.data.having([*prepared.set_aside.train.items, *unused])
+    added = write_dataset(train, synthetic, target / "train", other_files=True)
     prepared.data.layout.join_splits(target)
     return added

@@ -11,7 +11,7 @@ from flawsmith.api.preparing import checkpoint_folder, prepare
 from flawsmith.api.results import Result, describe_comparison, describe_measurement, sample_quality
 from flawsmith.api.timing import DEFAULT_TIME, Clock
 from flawsmith.errors import InputError
-from flawsmith.judges.registry import DEFAULT_JUDGES, JUDGES
+from flawsmith.judges.registry import find_judge
 from flawsmith.methods.model import resolve_settings
 from flawsmith.report.pages import write_compare_report
 from flawsmith.report.wording import ranking_sentence
@@ -37,6 +37,7 @@ def compare(
     seed: int = 0,
     preset: str = "quick",
     good: str | None = None,
+    judge: str | None = None,
 ) -> Result:
     """Measure each method, and write result.json and report.html to `out`. No data set is written."""
     clock, out, names = Clock(time), Path(out), list(dict.fromkeys(methods))
@@ -45,22 +46,22 @@ def compare(
         raise InputError("--method: none was given. Name each method to compare; `flawsmith methods` lists them.")
     with staged(out, paths_among(data, test)) as stage:
         prepared = prepare(data, test, good, None, seed)
-        train, plan = prepared.train, Recipe(", ".join(names), seed, preset, per_class, good=good)
+        train, plan = prepared.train, Recipe(", ".join(names), seed, preset, per_class, good=good, judge=judge)
         for name in names:
             resolve_settings(name, train, preset)
         protocol = plan_protocol(train, prepared.val, prepared.test, False, seed)
         checkpoints = checkpoint_folder(stage, train, asdict(plan), clock.allowed, protocol.text)
         budget = Budget(clock.deadline(REPORT_SECONDS_EACH * len(names)), ledger=plan.ledger, checkpoints=checkpoints)
-        workshop = Workshop(plan, JUDGES[DEFAULT_JUDGES[train.task]], stage.scratch)
+        workshop = Workshop(plan, find_judge(plan.judge, train.task), stage.scratch)
         measurement = workshop.measure(protocol.scoring, names, budget.part("measuring"))
         gains = {name: measurement.gain(name) for name in names}
         qualities = {
             name: sample_quality(protocol.scoring[-1].train, measurement.syntheses[name].items) for name in names
         }
-        judge = measurement.judges[REAL_ONLY]
+        trained = measurement.judges[REAL_ONLY]
         described: dict[str, Any] = {
             "summary": "",
-            "metric": judge.metric,
+            "metric": trained.metric,
             "real": gains[names[0]].overall.real,
             "methods": {
                 name: {
@@ -71,7 +72,7 @@ def compare(
                 }
                 for name in sorted(names, key=lambda name: -gains[name].overall.mean)
             },
-            "measurement": describe_measurement(measurement, protocol, judge, *names),
+            "measurement": describe_measurement(measurement, protocol, trained, *names),
             "warnings": prepared.warnings,
             "ledger": plan.ledger,
         }

@@ -64,9 +64,8 @@ def generate(
     positive("--per-class", per_class)
     fitted = model if isinstance(model, Model) else load_model(Path(model))
     examples = fitted.method.examples
-    if onto is not None:
-        raise InputError(f"--onto: {fitted.name} makes whole images and paints on none. Leave --onto out.")
-    samples = itertools.chain.from_iterable(fitted.rounds(dict.fromkeys(examples.defects, per_class), seed))
+    grounds = None if onto is None else fitted.method.usable_grounds(load(onto).real())
+    samples = itertools.chain.from_iterable(fitted.rounds(dict.fromkeys(examples.defects, per_class), seed, grounds))
     if out is None:
         return examples.having(samples)
     with staged(Path(out), paths_among(model, onto, examples)) as stage:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flawsmith.data.checks import cautions, giveaways, too_few, unreadable
-from flawsmith.data.dataset import DataSet
+from flawsmith.data.dataset import CLEAN, DataSet
 from flawsmith.data.duplicates import duplicate_pairs
 from flawsmith.errors import InputError, refuse
 from flawsmith.formats.arrays import from_arrays
@@ -15,8 +15,8 @@ from flawsmith.formats.reading import read_dataset
 Source = Any  # a path, a DataSet, arrays, or a tuple (arrays, labels)
 # Training holds this many items in memory at most. The rest are copied to the output, and not otherwise used.
 WORKING_SET = 2400
-# `inspect` opens this many files, so that it answers quickly on any data set.
-INSPECTED = 400
+# `inspect` opens only some files of a large data set, so that it answers quickly on any data set.
+INSPECTED, INSPECTED_WHOLLY = 100, 1500
 
 
 def load(data: Source, labels: Any = None, *, groups: Any = None, good: str | None = None) -> DataSet:
@@ -34,7 +34,7 @@ def load_unlabelled(data: Source) -> DataSet:
 def inspect(data: Source, *, good: str | None = None, thorough: bool = False) -> dict[str, Any]:
     """What was found, with `warnings` and with the `problems` that would stop a run."""
     loaded = _as_dataset(data, None, None, good)
-    opened = loaded if thorough else bounded(loaded, INSPECTED)
+    opened = loaded if thorough or len(loaded) <= INSPECTED_WHOLLY else bounded(loaded, INSPECTED)
     broken = unreadable(opened.items)
     problems = [*loaded.problems, *broken, *too_few(loaded)]
     warnings = [*loaded.warnings, *cautions(loaded)]
@@ -47,8 +47,9 @@ def inspect(data: Source, *, good: str | None = None, thorough: bool = False) ->
         "task": loaded.task,
         "items": len(loaded),
         "opened": len(opened),
-        "classes": loaded.counts,
-        "good": loaded.good,
+        "classes": {label: count for label, count in loaded.counts.items() if label != CLEAN},
+        "clean": loaded.counts.get(loaded.good or "", 0),
+        "good": None if loaded.good == CLEAN else loaded.good,
         "splits": dict(splits),
         "groups": len({item.group for item in loaded.items} - {""}),
         "synthetic": sum(item.synthetic for item in loaded.items),

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from flawsmith.api.loading import Source, load_unlabelled, paths_among
+from flawsmith.report.overlays import with_findings
 from flawsmith.storage.documents import write_document
 from flawsmith.storage.models import load_judge
 from flawsmith.storage.staging import staged
@@ -21,5 +22,9 @@ def predict(run: str | os.PathLike, data: Source, out: str | os.PathLike | None 
     with staged(Path(out), paths_among(data)) as stage:
         records = list(judge.predict(unseen))
         write_table(stage.draft / "predictions.csv", COLUMNS, ([row[key] for key in COLUMNS] for row in records))
+        for item, record in zip(unseen.items, records, strict=True):
+            if record.get("defects"):
+                (drawn := stage.draft / "drawn" / f"{item.name}.jpg").parent.mkdir(parents=True, exist_ok=True)
+                drawn.write_bytes(with_findings(item, record["defects"]))
         write_document(stage.draft / "predictions.json", {"predictions": records})
     return records

@@ -38,12 +38,12 @@ def prepare(source: Source, test: Source | None, good: str | None, val_fraction:
     prepared = Prepared(data, with_groups(train), warnings=[*data.warnings, *cautions(data), *giveaways(train)])
     val = data.real("val")
     if val_fraction is not None:
-        if len(data.real("train")) < len(data):
+        if any(item.synthetic or item.split in ("val", "test") for item in data.items):
             raise InputError(
                 f"--val: {data.where} already has splits or synthetic files. "
                 "Leave --val out, or point at a folder of real training data alone."
             )
-        prepared.set_aside = hold_out(with_groups(data), val_fraction, seed)
+        prepared.set_aside = hold_out(with_groups(data.real()), val_fraction, seed)
         prepared.train, val = bounded(prepared.set_aside.train), prepared.set_aside.held
     prepared.val = _held_out(prepared, val)
     prepared.test = _held_out(prepared, data.real("test") if test is None else _test_set(test, data))
@@ -75,15 +75,19 @@ def checkpoint_folder(stage: Stage, train: DataSet, *choices: object) -> Path:
 def _test_set(source: Source, data: DataSet) -> DataSet:
     test = load(source)
     test = test.real("test") if test.real("test").items else test.real()
-    if test.kind != data.kind or (test.task == "classes") != (data.task == "classes") or not test.items:
+    if (test.kind, test.annotated) != (data.kind, data.annotated) or not test.items:
         raise InputError(f"{test.where}: holds no real data labelled like {data.where}. Give --test the same kind.")
-    spelled = {folded(label): label for label in data.classes}
-    if strangers := [label for label, count in test.counts.items() if count and folded(label) not in spelled]:
+    # The names inside annotations must agree exactly. Folders may differ in case, and in their word for clean.
+    usual = {} if data.annotated else {folded(label): label for label in data.classes}
+    spelled = {label: usual.get(folded(label), label) for label in test.classes}
+    if test.good and data.good:
+        spelled[test.good] = data.good
+    if strangers := [label for label, count in test.counts.items() if count and spelled[label] not in data.classes]:
         raise InputError(
             f"{test.where}: class {strangers[0]!r} is not in {data.where}, which has {', '.join(data.classes)}. "
             "Rename it, or remove it."
         )
-    items = tuple(replace(item, label=spelled[folded(item.label)]) for item in test.items)
+    items = tuple(replace(item, label=spelled[item.label]) for item in test.items)
     return replace(test, items=items, classes=data.classes, good=data.good)
 
 

@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import flawsmith
 from flawsmith.cli import show
-from flawsmith.cli.options import Data, Good, Json, Out, PerClass, Preset, Seed, Test, Time, Weights
+from flawsmith.cli.options import Data, Good, Json, JudgeName, Out, PerClass, Preset, Seed, Test, Time, Weights
 from flawsmith.errors import InputError, TrainingError
 
 STARTED = clock.monotonic()
@@ -72,6 +72,7 @@ def augment(
     seed: Seed = 0,
     preset: Preset = "quick",
     good: Good = None,
+    judge: JudgeName = None,
     val: Annotated[float | None, Option(metavar="FRACTION", help="Set real parts aside as a val folder.")] = None,
     recipe: Annotated[Path | None, Option(metavar="result.json", help="Repeat that run exactly.")] = None,
     weights: Weights = None,
@@ -88,6 +89,7 @@ def augment(
             seed=seed,
             preset=preset,
             good=good,
+            judge=judge,
             val=val,
             recipe=recipe,
         )
@@ -168,12 +170,22 @@ def compare(
     seed: Seed = 0,
     preset: Preset = "quick",
     good: Good = None,
+    judge: JudgeName = None,
     weights: Weights = None,
 ) -> None:
     """Measure several methods side by side."""
     with working(weights):
         result = flawsmith.compare(
-            data, out, methods=method, test=test, time=time, per_class=per_class, seed=seed, preset=preset, good=good
+            data,
+            out,
+            methods=method,
+            test=test,
+            time=time,
+            per_class=per_class,
+            seed=seed,
+            preset=preset,
+            good=good,
+            judge=judge,
         )
     show.ranking(result)
 

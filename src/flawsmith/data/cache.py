@@ -37,3 +37,4 @@ class ArrayCache:
 
 FULL_SIZE = ArrayCache(300 * 2**20)
 PREVIEWS = ArrayCache(300 * 2**20)
+WORKING_SIZE = ArrayCache(500 * 2**20)

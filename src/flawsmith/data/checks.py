@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from flawsmith.data.dataset import DataSet, Item
+from flawsmith.data.dataset import CLEAN, DataSet, Item
 from flawsmith.errors import InputError
 from flawsmith.parallel import thread_map
 
@@ -42,7 +42,11 @@ def cautions(data: DataSet) -> list[str]:
     found = []
     if made := sum(item.synthetic for item in data.items):
         found.append(f"{made} files are synthetic (synth_*). They are kept, but nothing learns or is scored on them.")
-    scarce = [label for label, count in data.real("train").counts.items() if 0 < count < FEW_EXAMPLES]
+    if data.annotated and (clean := sum(not item.present for item in data.real().items)) and data.good == CLEAN:
+        found.append(f"{clean} images have no labels and are taken as clean. Remove any that are not labelled yet.")
+    scarce = [
+        label for label, count in data.real("train").counts.items() if 0 < count < FEW_EXAMPLES and label != CLEAN
+    ]
     if scarce and data.kind == "images":
         found.append(f"Fewer than {FEW_EXAMPLES} training images in: {', '.join(scarce)}. Expect wide intervals.")
     return found

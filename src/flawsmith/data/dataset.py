@@ -13,6 +13,8 @@ from flawsmith.seeds import random_stream
 Task = Literal["classes", "masks", "boxes", "signals"]
 SYNTHETIC_PREFIX = "synth_"
 UNLABELLED = "unlabelled"
+CLEAN = "(clean)"  # the class of an image whose labels name no defect, where the format has no name for that
+UNUSED = "unused"  # the split of an item that is copied to the output, but neither learned from nor scored
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,6 +74,10 @@ class DataSet(Generic[AnyItem]):
     def kind(self) -> str:
         return "signals" if self.task == "signals" else "images"
 
+    @property
+    def annotated(self) -> bool:
+        return self.task in ("masks", "boxes")
+
     @cached_property
     def by_class(self) -> dict[str, list[AnyItem]]:
         members: dict[str, list[AnyItem]] = {label: [] for label in self.classes}
@@ -99,7 +105,8 @@ class DataSet(Generic[AnyItem]):
         return replace(self, good=label or self.good)
 
     def real(self, split: str | None = None) -> Self:
-        return self.having(item for item in self.items if not item.synthetic and split in (None, item.split))
+        wanted = (split,) if split else ("train", "val", "test")
+        return self.having(item for item in self.items if not item.synthetic and item.split in wanted)
 
     def at_most(self, per_class: int) -> Self:
         """A fixed random choice of up to `per_class` items of each class, in their order."""

@@ -1,14 +1,16 @@
 """One image with its labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from flawsmith.data.cache import FULL_SIZE, PREVIEWS
 from flawsmith.data.dataset import DataSet, Item
+from flawsmith.data.defects import Defect
 from flawsmith.errors import InputError
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import Size, resize, within_area
@@ -21,6 +23,23 @@ SURVEYED = 128
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ImageItem(Item):
+    """With masks or boxes, `label` is the main class, and `present` has every class that the labels name."""
+
+    present: frozenset[str] = frozenset()
+    read_defects: Callable[["ImageItem"], Sequence[Defect]] | None = field(default=None, repr=False)
+
+    @classmethod
+    def labelled(cls, defects: Sequence[Defect], **fields: Any) -> "ImageItem":
+        return cls(present=frozenset(defect.label for defect in defects), read_defects=lambda _: defects, **fields)
+
+    @property
+    def labels(self) -> frozenset[str]:
+        return self.present or frozenset({self.label})
+
+    @cached_property
+    def defects(self) -> Sequence[Defect]:
+        return self.read_defects(self) if self.read_defects else ()
+
     @cached_property
     def encoding(self) -> codec.Encoding:
         with self._naming_errors():
@@ -41,6 +60,7 @@ class ImageItem(Item):
 
     def check(self) -> None:
         self.preview()
+        _ = self.defects
 
     def _decode(self, at_least: Size | None = None) -> np.ndarray:
         with self._naming_errors():

@@ -18,7 +18,7 @@ from flawsmith.imaging import codec
 
 def from_arrays(arrays: Any, labels: Any = None, groups: Any = None, good: str | None = None) -> DataSet:
     """Images are (height, width) or (height, width, channels): uint8, uint16, or floats from 0 to 1."""
-    layout = ClassFolders(Folder(Path(), ()))
+    layout = ClassFolders(Folder(Path(), ()), good)
     names = _per_item("labels", labels, len(arrays), UNLABELLED)
     for label in set(names):
         if not re.fullmatch(r'[^./\\:*?"<>|\0][^/\\:*?"<>|\0]*', label) or split_named(label):
@@ -26,7 +26,7 @@ def from_arrays(arrays: Any, labels: Any = None, groups: Any = None, good: str |
     for index, group in enumerate(_per_item("groups", groups, len(arrays), "")):
         name, content = f"{names[index]}/{index:06d}.png", _as_png(np.asarray(arrays[index]), index)
         layout.items.append(ImageItem(name=name, content=content, label=names[index], group=group))
-    return assemble(layout, "the arrays", good)
+    return assemble(layout, "the arrays")
 
 
 def _per_item(what: str, values: Any, count: int, default: str) -> Sequence[str]:

@@ -28,7 +28,7 @@ class ClassFolders(Layout):
 def class_labels(layout: Layout, facts: dict[str, Facts]) -> list[str]:
     """The class of each named file, from metadata.csv or else from its folder."""
     root = layout.folder.root
-    by_folder = _first_distinct_folders([*map(parent_of, facts), *layout.folder.empty])
+    by_folder = class_folders_of([*map(parent_of, facts), *layout.folder.empty])
     by_folder, of_empty = by_folder[: len(facts)], by_folder[len(facts) :]
     stated = [own.get("label") for own in facts.values()]
     pairs = {(folder, folded(label)) for folder, label in zip(by_folder, stated, strict=True) if label}
@@ -58,7 +58,7 @@ def class_labels(layout: Layout, facts: dict[str, Facts]) -> list[str]:
     return labels
 
 
-def _first_distinct_folders(directories: Sequence[str]) -> list[str]:
+def class_folders_of(directories: Sequence[str]) -> list[str]:
     """For each directory, its first part that is neither a split nor a wrapper around all of them."""
     parts = {one: [part for part in one.split("/") if part and not split_named(part)] for one in set(directories)}
     while all(len(own) > 1 for own in parts.values()) and len({own[0] for own in parts.values()}) == 1:

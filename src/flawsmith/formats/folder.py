@@ -17,6 +17,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_GOOD_NAMES = ("good", "ok", "normal", "healthy", "clean", "pass", "defectfree", "nodefect", "free", "正常", "良品")
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__", "@eadir"}
 
 
@@ -76,12 +77,14 @@ class Finder:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(names)
 
+    def has(self, written: str, beside: str) -> bool:
+        return _joined(written, beside) in self._names
+
     def find(self, written: str, beside: str = "") -> list[str]:
         """The best matches, of which there should be one. Case, slashes, extension and stale folders may be off."""
-        written = written.strip().replace("\\", "/")
-        if (exact := posixpath.normpath(posixpath.join(beside, written))) in self._names:
+        if (exact := _joined(written, beside)) in self._names:
             return [exact]
-        *folders, base = folded(written).split("/")
+        *folders, base = folded(written.strip()).replace("\\", "/").split("/")
         found = self._by_base.get(base) or self._by_stem.get(base) or self._by_stem.get(stem_of(base), [])
         clues = {*folders, *folded(beside).split("/")}
         agreement = [len(clues.intersection(folded(name).split("/")[:-1])) for name in found]
@@ -100,6 +103,10 @@ class Finder:
         for base, found in self._by_base.items():
             names[stem_of(base)] += found
         return names
+
+
+def _joined(written: str, beside: str) -> str:
+    return posixpath.normpath(posixpath.join(beside, written.strip().replace("\\", "/")))
 
 
 def folded(text: str) -> str:
@@ -123,6 +130,12 @@ def parent_of(name: str) -> str:
 def split_named(word: str) -> str | None:
     """The split that a word such as "Valid" or "train2017" stands for."""
     return SPLIT_NAMES.get(word.lower().rstrip("0123456789"))
+
+
+def usual_good(labels: Iterable[str]) -> str | None:
+    """The label, if any, that is a usual name for the clean class."""
+    plain = {"".join(filter(str.isalnum, folded(label))): label for label in labels}
+    return next((plain[name] for name in _GOOD_NAMES if name in plain), None)
 
 
 def split_of(name: str) -> str:

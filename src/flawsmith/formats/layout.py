@@ -14,11 +14,11 @@ class Layout:
 
     name: ClassVar[str]
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, good: str | None = None) -> None:
         self.folder = folder
         self.task: Task = "classes"
         self.items: list[Any] = []
-        self.good: str | None = None  # set by formats that say which items are clean
+        self.good = good  # as the user named it, until reading settles it
         self.metadata: list[MetadataFile] = []
         self.warnings: list[str] = []
         self.problems: list[str] = []

@@ -4,15 +4,20 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from flawsmith.data.dataset import DataSet
+from flawsmith.data.dataset import CLEAN, DataSet
 from flawsmith.errors import InputError
 from flawsmith.formats.class_folders import ClassFolders
-from flawsmith.formats.folder import Folder, folded
+from flawsmith.formats.coco import Coco
+from flawsmith.formats.folder import Folder, folded, usual_good
+from flawsmith.formats.labelme import LabelMe
 from flawsmith.formats.layout import Layout
+from flawsmith.formats.masks import MaskFolders
+from flawsmith.formats.mvtec import MvTec
+from flawsmith.formats.voc import Voc
+from flawsmith.formats.yolo import Yolo
 
 # The first that recognises a folder reads it.
-LAYOUTS: tuple[type[Layout], ...] = (ClassFolders,)
-GOOD_NAMES = ("good", "ok", "normal", "healthy", "clean", "pass", "defectfree", "nodefect", "free", "正常", "良品")
+LAYOUTS: tuple[type[Layout], ...] = (Coco, LabelMe, Voc, Yolo, MvTec, MaskFolders, ClassFolders)
 MAX_CLASSES = 1000
 
 
@@ -22,28 +27,27 @@ def read_dataset(root: Path, good: str | None = None) -> DataSet:
     kind = next((layout for layout in LAYOUTS if layout.recognises(folder)), None)
     if kind is None:
         raise InputError(f"{root}: holds no images. Point at a folder with PNG, JPEG, BMP or TIFF files in it.")
-    layout = kind(folder)
+    layout = kind(folder, good)
     layout.read()
-    return assemble(layout, str(root), good)
+    return assemble(layout, str(root))
 
 
-def assemble(layout: Layout, where: str, good: str | None) -> DataSet:
+def assemble(layout: Layout, where: str) -> DataSet:
     if layout.task in ("classes", "signals"):
         layout.items = _with_one_spelling(layout.items)
-    classes = tuple(sorted({label for item in layout.items for label in item.labels}))
+    classes = tuple(sorted({label for item in layout.items for label in item.labels} | {layout.good} & {CLEAN}))
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{where}: {len(classes)} classes, over the limit of {MAX_CLASSES}. Check the layout.")
-    plain = {"".join(filter(str.isalnum, folded(label))): label for label in classes}
     return DataSet(
         items=tuple(layout.items),
         task=layout.task,
         classes=classes,
         layout=layout,
         where=where,
-        good=layout.good or next((plain[name] for name in GOOD_NAMES if name in plain), None),
+        good=usual_good(classes),
         warnings=tuple(layout.warnings),
         problems=tuple(layout.problems),
-    ).with_good(good)
+    ).with_good(layout.good)
 
 
 def _with_one_spelling(items: list) -> list:

@@ -7,7 +7,7 @@ import numpy as np
 from flawsmith.imaging.geometry import blur
 
 BAND_SIGMAS = (0.6, 1.3)
-GAIN_RANGE = (0.5, 2.0)
+GAIN_RANGE = (0.4, 2.5)
 MEASURED_SIDE = 384
 
 
@@ -22,7 +22,7 @@ def match_sharpness(unit: np.ndarray, real: np.ndarray, stored: Callable[[np.nda
     centre = _centre(unit)
     bands = _bands(centre)
     # The bands overlap and compression is not linear, so approach the gains in a few rounds.
-    for _ in range(3):
+    for _ in range(4):
         gains = (gains * target / band_levels(stored(_boosted(centre, bands, gains)))).clip(*GAIN_RANGE)
     return _boosted(unit, bands if centre.shape == unit.shape else _bands(unit), gains)
 

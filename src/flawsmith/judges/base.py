@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from torch import nn
+from torch import Tensor, nn
 
 from flawsmith.data.dataset import DataSet
 from flawsmith.metrics.evidence import Evidence
@@ -34,6 +34,16 @@ class Judge:
     def resolve(cls, real: DataSet) -> Settings:
         """The settings that follow from the real training data, as JSON values."""
         raise NotImplementedError
+
+    @classmethod
+    def check_available(cls) -> None:
+        """Raise InputError if an extra that it needs is not installed."""
+
+    def state(self) -> dict[str, Tensor]:
+        return self.networks.state_dict()
+
+    def load_state(self, state: dict[str, Tensor]) -> None:
+        self.networks.load_state_dict(state)
 
     def fit(self, data: DataSet, budget: Budget) -> Curves:
         raise NotImplementedError

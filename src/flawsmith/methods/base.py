@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from torch import nn
 
 from flawsmith.data.dataset import DataSet, Item
+from flawsmith.errors import InputError
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device
 from flawsmith.training.loop import Curves
@@ -36,6 +37,10 @@ class Method:
     def sample(self, label: str, count: int, seed: int, onto: DataSet | None) -> Iterator[Item]:
         """Exactly `count` new items of a class. The first of each item's `sources` is an example of that class."""
         raise NotImplementedError
+
+    def usable_grounds(self, onto: DataSet) -> DataSet:
+        """The items of `onto` that `sample` may be given to paint on."""
+        raise InputError("--onto: this method paints on no clean part. Leave --onto out.")
 
     def notes(self) -> list[str]:
         """What the report should say about how the samples were made."""

@@ -1,7 +1,7 @@
 """`classic`: real images cropped, flipped, turned and relit."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -17,6 +17,10 @@ from flawsmith.seeds import random_stream
 
 
 class Classic(Method):
+    def __init__(self, examples: ImageSet, settings: Settings) -> None:
+        super().__init__(examples, settings)
+        self.space, self.framing = PixelSpace(**settings["space"]), Framing(**settings["framing"])
+
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
         previews = survey(data.items)
@@ -30,18 +34,19 @@ class Classic(Method):
         }
 
     def sample(self, label: str, count: int, seed: int, onto: ImageSet | None) -> Iterator[ImageItem]:
-        space, framing = PixelSpace(**self.settings["space"]), Framing(**self.settings["framing"])
         examples = self.examples.by_class[label]
-        order = random_stream(seed).permutation(len(examples))
+        order = np.resize(random_stream(seed).permutation(len(examples)), count)
+        varied = thread_map(lambda index: self.vary(examples[order[index]], random_stream(seed, index)), range(count))
+        return (replace(item, label=label) for item in varied)
 
-        def vary(index: int) -> ImageItem:
-            rng, source = random_stream(seed, index), examples[order[index % len(order)]]
-            unit = framing.vary(space.to_unit(source.pixels()), rng, self.settings["smallest_crop"])
-            # A quarter turn of a long image would have to be squeezed back into its frame.
-            if rng.random() < self.settings["turn_chance"] and max(source.size) < 1.2 * min(source.size):
-                unit = np.ascontiguousarray(np.rot90(unit))
-            unit = resize(unit, source.size)
-            unit[..., : space.colours] = relight(unit[..., : space.colours], rng, self.settings["relight"])
-            return finish(unit, source, space)
+    def vary(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
+        unit = self.framing.vary(self.space.to_unit(source.pixels()), rng, self.settings["smallest_crop"])
+        # A quarter turn of a long image would have to be squeezed back into its frame.
+        if rng.random() < self.settings["turn_chance"] and max(source.size) < 1.2 * min(source.size):
+            unit = np.ascontiguousarray(np.rot90(unit))
+        return self.relit(unit, source, rng)
 
-        return thread_map(vary, range(count))
+    def relit(self, unit: np.ndarray, source: ImageItem, rng: np.random.Generator) -> ImageItem:
+        unit, colours = resize(unit, source.size), self.space.colours
+        unit[..., :colours] = relight(unit[..., :colours], rng, self.settings["relight"])
+        return finish(unit, source, self.space)

@@ -28,6 +28,16 @@ REGISTRY = [
     Entry("projected-gan", "projected_gan:ProjectedGan", WHOLE_IMAGES, "A GAN that learns whole images in a minute."),
     Entry("classic", "classic:Classic", WHOLE_IMAGES, "Real images cropped, flipped, turned and relit."),
     Entry("dcgan", "dcgan:Dcgan", WHOLE_IMAGES, "The textbook DCGAN, as a baseline."),
+    Entry("transplant", "transplant:Transplant", ANNOTATED, "Real defects moved to other parts, relit and regrown."),
+    Entry("defect-gan", "defect_gan:DefectGan", ANNOTATED, "A GAN that paints a defect and its mask on a clean part."),
+    Entry("paste", "paste:Paste", ANNOTATED, "Real defects copied as they are, as a baseline.", {"resizes": False}),
+    Entry("classic", "classic_annotated:AnnotatedClassic", ANNOTATED, "Whole images varied, with their labels."),
+]
+# Every GAN for whole images can also learn crops of defects.
+REGISTRY += [
+    Entry(entry.name, "crop_gan:CropGan", ANNOTATED, entry.summary, {"gan": entry.name})
+    for entry in REGISTRY
+    if entry.tasks == WHOLE_IMAGES and entry.name != "classic"
 ]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from flawsmith.data.crops import defect_crops
 from flawsmith.data.dataset import UNLABELLED, DataSet, Item
 from flawsmith.data.images import survey
 from flawsmith.errors import InputError
@@ -38,6 +39,8 @@ class Quality:
 
 def assess(real: DataSet, synthetic: DataSet, network: str) -> Quality:
     """Classes are compared like with like. Real classes without samples are left out."""
+    if cropped := real.annotated and synthetic.annotated:
+        real, synthetic = defect_crops(real), defect_crops(synthetic)
     pairs = _paired_classes(real, synthetic)
     space = PixelSpace.of(survey(real.items))
     features = {label: [embed(side, network, space) for side in sides] for label, sides in pairs.items()}
@@ -71,7 +74,9 @@ def assess(real: DataSet, synthetic: DataSet, network: str) -> Quality:
     for name in ("psnr", "ssim", "diversity", "near_copies"):
         values = [own[name] for own in per_class.values() for _ in range(own["synthetic"]) if own[name] is not None]
         scores[name] = float(np.mean(values)) if values else None
-    return Quality(scores | {"floor": _distances(known[::2], known[1::2]), "classes": per_class}, neighbours)
+    return Quality(
+        scores | {"cropped": cropped, "floor": _distances(known[::2], known[1::2]), "classes": per_class}, neighbours
+    )
 
 
 def _paired_classes(real: DataSet, synthetic: DataSet) -> dict[str, tuple[list, list]]:

@@ -7,7 +7,22 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 STYLE, LATENT = 64, 32
-OPT = dict(norm="group", skip=True, noise=0.1, widths=(64, 64, 48, 32), double=False, field=1.0, out_gain=1.0, wrap=False, smooth=False, icnr=False, degrid=False, start=True, mbstd=False, onehot=1.0)
+OPT = dict(
+    norm="group",
+    skip=True,
+    noise=0.1,
+    widths=(64, 64, 48, 32),
+    double=False,
+    field=1.0,
+    out_gain=1.0,
+    wrap=False,
+    smooth=False,
+    icnr=False,
+    degrid=False,
+    start=True,
+    mbstd=False,
+    onehot=1.0,
+)
 
 
 class Mapping(nn.Module):
@@ -29,7 +44,9 @@ class Mapping(nn.Module):
 class StyledConv(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False, padding_mode="circular" if OPT["wrap"] else "zeros")
+        self.conv = nn.Conv2d(
+            inputs, outputs, 3, stride, 1, bias=False, padding_mode="circular" if OPT["wrap"] else "zeros"
+        )
         self.style = nn.Linear(STYLE, 2 * outputs)
         self.noise = nn.Parameter(torch.full((outputs, 1, 1), OPT["noise"]) * torch.randn(outputs, 1, 1))
         self.norm = {
@@ -67,7 +84,9 @@ class StyledGenerator(nn.Module):
         self.start = nn.Parameter(torch.zeros(widths[0], *(math.ceil(side / 16) for side in size)))
         self.layers = nn.ModuleList(StyledConv(i, o) for i, o in zip((widths[0], *widths), widths, strict=False))
         self.extra = nn.ModuleList(StyledConv(o, o) for o in widths[:3]) if OPT["double"] else None
-        self.output = nn.Conv2d(widths[-1], 4 * channels, 3, padding=1, padding_mode="circular" if OPT["wrap"] else "zeros")
+        self.output = nn.Conv2d(
+            widths[-1], 4 * channels, 3, padding=1, padding_mode="circular" if OPT["wrap"] else "zeros"
+        )
         if OPT["icnr"]:
             self.output.weight.data[:] = self.output.weight.data[:1].clone()
             self.output.bias.data.zero_()
@@ -77,7 +96,9 @@ class StyledGenerator(nn.Module):
 
     def forward(self, labels: Tensor) -> Tensor:
         style = self.mapping(labels)
-        features = self.start * OPT["start"] + OPT["field"] * torch.randn(len(labels), *self.start.shape, device=labels.device)
+        features = self.start * OPT["start"] + OPT["field"] * torch.randn(
+            len(labels), *self.start.shape, device=labels.device
+        )
         features = features.contiguous(memory_format=torch.channels_last)
         for depth, layer in enumerate(self.layers):
             features = layer(doubled(features) if depth else features, style)

@@ -33,11 +33,11 @@ def write_augment_report(
     judges = {name.removeprefix("judge, "): own["loss"] for name, own in curves.items() if "loss" in own}
     plots = {f"Generator: {name}": own for name, own in curves.items() if "loss" not in own} | {"Judge": judges}
     drawn = {title: curves_uri(own) for title, own in plots.items() if own}
-    write_page(path, "augment.html", result=result, gallery=gallery(train, quality, 6), curves=drawn)
+    write_page(path, "augment.html", result=result, gallery=gallery(train, quality), curves=drawn)
 
 
 def write_compare_report(
     path: Path, result: dict[str, Any], train: DataSet, qualities: dict[str, Quality | None]
 ) -> None:
-    galleries = {name: gallery(train, qualities[name], 6) for name in result["methods"]}
+    galleries = {name: gallery(train, qualities[name]) for name in result["methods"]}
     write_page(path, "compare.html", result=result, galleries=galleries)

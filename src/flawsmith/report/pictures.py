@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from flawsmith.imaging import codec
-from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.training.loop import LOG_EVERY, Curves
 
 COLOURS = ("#1f6fb2", "#d9822b", "#3b8f5a", "#a23b72", "#6b5fb5", "#8a6d3b", "#5d6b79", "#1aa3a3", "#c0392b")
@@ -27,9 +26,9 @@ STYLE = {
 }
 
 
-def image_uri(unit: np.ndarray, space: PixelSpace) -> str:
-    like = codec.Encoding(unit.shape[:2], space.colours, format="JPEG", options={"quality": 88})
-    return _data_uri("image/jpeg", codec.encode(space.to_stored(unit, like), like))
+def image_uri(rgb: np.ndarray) -> str:
+    like = codec.Encoding(rgb.shape[:2], format="JPEG", options={"quality": 85, "subsampling": 0})
+    return _data_uri("image/jpeg", codec.encode(rgb, like))
 
 
 @contextmanager

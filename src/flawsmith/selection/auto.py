@@ -9,7 +9,11 @@ from flawsmith.selection.verdict import harms
 from flawsmith.training.budget import Budget
 
 # The first of each is the default.
-CANDIDATES = {"classes": ("classic", "projected-gan")}
+CANDIDATES = {
+    "classes": ("classic", "projected-gan"),
+    "masks": ("transplant", "classic"),
+    "boxes": ("transplant", "classic"),
+}
 # Before any evidence, we expect this gain of the default, none of the others, and this much doubt about both.
 DEFAULT_PRIOR, PRIOR_SPREAD = 0.02, 0.03
 
@@ -17,7 +21,8 @@ DEFAULT_PRIOR, PRIOR_SPREAD = 0.02, 0.03
 def choose(splits: Sequence[Split], workshop: Workshop, budget: Budget) -> tuple[str | None, dict[str, Comparison]]:
     """The method that is likeliest to help, or None, and what was measured of each."""
     names = CANDIDATES[splits[0].train.task]
-    measurement = workshop.measure(splits, names, budget, most_seeds=2)
+    measurement = workshop.measure(splits, names, budget, most_seeds=1 if splits[0].train.annotated else 2)
+    workshop.judge_schedule = []  # trials are short, and must not hold back the measurement
     trials = {name: measurement.gain(name) for name in names}
     hopes = {
         name: expected_gain(trial.overall, DEFAULT_PRIOR if name == names[0] else 0.0)

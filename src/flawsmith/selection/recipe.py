@@ -15,6 +15,7 @@ class Recipe:
     per_class: int | None = None
     val: float | None = None
     good: str | None = None
+    judge: str | None = None
     chosen: str | None = None  # the method that `auto` settled on; None while undecided, or for nothing
     decided: bool = False
     ledger: dict[str, list[int]] = field(default_factory=dict)  # all that was decided by the clock

@@ -10,7 +10,7 @@ from flawsmith.selection.trial import JUDGING_WEIGHT, REAL_ONLY, Measurement, Sy
 from flawsmith.selection.verdict import Verdict, harms, verdict_on
 from flawsmith.training.budget import Budget
 
-CHOOSING_SHARE = 0.5
+CHOOSING_SHARE = 0.4
 
 
 @dataclass

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file as save_arrays
 from safetensors.torch import load_file, save_file
 
-from flawsmith.data.dataset import DataSet
+from flawsmith.data.dataset import CLEAN, DataSet
 from flawsmith.errors import InputError
 from flawsmith.formats.folder import Folder
 from flawsmith.formats.reading import read_dataset
@@ -56,7 +56,7 @@ def load_model(folder: Path) -> Model:
 
 def save_judge(judge: Judge, folder: Path) -> None:
     write_document(folder / "judge.json", {"judge": judge.name, "settings": judge.settings})
-    save_file(portable(judge.networks.state_dict()), folder / "judge.safetensors")
+    save_file(portable(judge.state()), folder / "judge.safetensors")
 
 
 def load_judge(folder: Path) -> Judge:
@@ -64,7 +64,7 @@ def load_judge(folder: Path) -> Judge:
     described = read_document(folder / "judge.json", "judge", "settings")
     with _damage_named(folder), torch.random.fork_rng([]):
         judge = JUDGES[described["judge"]](described["settings"])
-        judge.networks.load_state_dict(load_file(folder / "judge.safetensors"))
+        judge.load_state(load_file(folder / "judge.safetensors"))
     return judge
 
 
@@ -86,7 +86,7 @@ def _unpack_examples(folder: Path, described: dict) -> DataSet:
                 raise ValueError(f"the example {name!r} lies outside the model")
             path.parent.mkdir(parents=True, exist_ok=True)
             packed.get_tensor(name).tofile(path)
-    data = read_dataset(loose)
+    data = read_dataset(loose, None if described["good"] == CLEAN else described["good"])
     found = {item.name: item for item in data.items}
     items = tuple(replace(found[own["name"]], label=own["label"], group=own["group"]) for own in described["examples"])
     return replace(data, items=items, classes=tuple(described["classes"]), good=described["good"], where=str(folder))

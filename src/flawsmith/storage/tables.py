@@ -21,7 +21,14 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 def write_provenance(path: Path, added: Iterable[Item], method: str, seed: int, below: str = "") -> None:
     """synthetic.csv. Files are named from the data set that was written, and sources from the one that was read."""
     rows = (
-        (below + item.name, item.label, method, seed, item.group, "|".join(source.name for source in item.sources))
+        (
+            below + item.name,
+            item.label,
+            method,
+            seed,
+            item.group,
+            "|".join(dict.fromkeys(source.name for source in item.sources)),
+        )
         for item in added
     )
     write_table(path, ("file", "class", "method", "seed", "group", "sources"), rows)

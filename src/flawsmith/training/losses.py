@@ -21,3 +21,9 @@ def logistic_critic(real: Tensor, fake: Tensor) -> Tensor:
 def logistic_generator(fake: Tensor) -> Tensor:
     """The non-saturating form, -log D(G(z))."""
     return F.softplus(-fake).mean()
+
+
+def dice_loss(chances: Tensor, truth: Tensor) -> Tensor:
+    """One minus the soft Dice overlap, averaged over the classes that the batch shows."""
+    shared, predicted, present = (values.sum((0, 2, 3)) for values in (chances * truth, chances, truth))
+    return ((1 - 2 * shared / (predicted + present + 1)) * (present > 0)).sum() / (present > 0).sum().clamp(min=1)

@@ -15,7 +15,7 @@ class SupervisedLesson(Lesson):
     def __init__(self, network: nn.Module, loss: Callable[[], Tensor], rate: float, device: torch.device) -> None:
         super().__init__(device)
         self.network, self.loss = network, loss
-        self.optimiser = self.adam([p for p in network.parameters() if p.requires_grad], rate, weight_decay=0.02)
+        self.optimiser = self.adam(network.parameters(), rate, weight_decay=0.02)
 
     def step(self) -> dict[str, Tensor]:
         with fast_precision(self.device):

@@ -1,0 +1,35 @@
+"""`transplant`: real defects moved to other parts, relit, and regrown to other sizes, outlines and severities."""
+
+import math
+
+import numpy as np
+
+from flawsmith.imaging.geometry import Size
+from flawsmith.methods.painter import Painter, Patch, soft_patch
+from flawsmith.painting.donors import Donor
+from flawsmith.painting.regrowth import growth, regrown_mask, regrown_pixels
+from flawsmith.painting.windows import refit, surrounding_level
+
+SEVERITY, ROUGHNESS, LIGHT_RANGE = 0.25, 0.25, (0.25, 4.0)
+
+
+class Transplant(Painter):
+    def render(self, donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Generator) -> Patch:
+        return transplanted(donor, size, ground, rng)
+
+
+def transplanted(donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Generator) -> Patch:
+    scale = growth(donor, size)
+    # Roughening a line would bend it, and roughening a stain's edge would shift nothing that can be seen.
+    roughness = ROUGHNESS * min(1.5, 0.3 + max(0, math.log2(scale))) * min(size) / max(size)
+    mask = regrown_mask(donor, size, rng, roughness)
+    level = surrounding_level(ground, ~mask)
+    light = ((level + 0.02) / (refit(donor.surface, donor.size, size) + 0.02)).clip(*LIGHT_RANGE)
+    pixels = regrown_pixels(donor, size, mask, ground / light, rng) * light
+    severity = math.exp(rng.uniform(-SEVERITY, SEVERITY))
+    return soft_patch(level + severity * (pixels - level), mask, size, feather_for(donor, scale))
+
+
+def feather_for(donor: Donor, scale: float) -> float:
+    """A defect that has no edge of its own must fade, or the cut would become its mark."""
+    return 1.0 if donor.distinct else min(6.0, donor.radius * scale / 4)

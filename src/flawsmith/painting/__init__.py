@@ -1,0 +1,1 @@
+"""The steps of putting a defect on another surface. NumPy and OpenCV only, but for `screening`."""

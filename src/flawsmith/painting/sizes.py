@@ -1,0 +1,38 @@
+"""What sizes the defects of a class may take."""
+
+import math
+
+import numpy as np
+
+from flawsmith.data.images import ImageSet
+from flawsmith.imaging.geometry import Size
+from flawsmith.painting.donors import Donor
+
+SMALLEST_SCALE, LARGEST_SCALE, SMALLEST_SIDE, STRETCH = 0.7, 1.4, 4, 0.1
+FREE_GROWTH = 1 / 7  # of the image's short side
+
+
+def free_growth(data: ImageSet) -> float:
+    """The side to which any compact defect may be regrown. Among several classes none may: size tells them apart."""
+    if len(data.defects) > 1:
+        return 0.0
+    seen = max(math.sqrt(math.prod(defect.size)) for item in data.items for defect in item.defects)
+    return max(seen, FREE_GROWTH * float(np.median([min(item.size) for item in data.items])))
+
+
+def draw_size(donor: Donor, free_side: float, rng: np.random.Generator) -> np.ndarray:
+    """A log-uniform scale of the donor, a little stretched."""
+    size, side = np.array(donor.size, float), math.sqrt(math.prod(donor.size))
+    # A line, regrown far, would become something else.
+    largest = max(LARGEST_SCALE, free_side / side if size.max() < 3 * size.min() else 0)
+    scale = math.exp(rng.uniform(math.log(SMALLEST_SCALE), math.log(largest)))
+    stretch = math.exp(rng.normal(0, STRETCH))
+    # As it grows, it also loses the accidents of its first shape.
+    return size * (side / size) ** (rng.random() * (scale > 2)) * scale * (stretch, 1 / stretch)
+
+
+def fitted(size: np.ndarray, donor: Donor, frame: Size) -> Size:
+    """In whole pixels within the frame. A defect that spans its image spans the new one."""
+    size = np.maximum(size.round(), np.minimum(donor.size, SMALLEST_SIDE))
+    height, width = np.where(donor.touches.all(1), frame - donor.gaps.sum(1), size).clip(1, frame).astype(int).tolist()
+    return height, width
