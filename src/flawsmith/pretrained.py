@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import timm
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from timm.models.vision_transformer import checkpoint_filter_fn
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
@@ -28,6 +26,10 @@ TIMM_NAMES = {
 
 def pretrained_network(name: str) -> Any:
     """A fresh copy in evaluation mode that gives pooled features."""
+    # timm takes seconds to import, and `generate` never needs it.
+    import timm
+    from timm.models.vision_transformer import checkpoint_filter_fn
+
     options: dict[str, Any] = {"img_size": 224} if name == "dinov2-small" else {}
     with torch.device("meta"):
         network = timm.create_model(TIMM_NAMES[name], num_classes=0, **options)

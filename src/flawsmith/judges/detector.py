@@ -6,7 +6,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torchvision.ops import batched_nms, generalized_box_iou_loss
 
 from flawsmith.data.images import ImageItem
 from flawsmith.judges.boxes import BoxJudge
@@ -24,6 +23,8 @@ class Detector(DenseJudge, BoxJudge):
     full_steps, stages, crop, batch, further_outputs, typical_defect = 400, 3, 112, 10, 4, 40
 
     def loss(self, output: Tensor, crops: Sequence[tuple[ImageItem, np.ndarray]]) -> Tensor:
+        from torchvision.ops import generalized_box_iou_loss  # slow to import, and only this judge needs it
+
         targets = [self._targets(item, move, output.shape[2]) for item, move in crops]
         heat, boxes, weights = (
             torch.as_tensor(np.stack(part), device=self.device) for part in zip(*targets, strict=True)
@@ -35,6 +36,8 @@ class Detector(DenseJudge, BoxJudge):
         return 4 * naming.sum() / heat.sum().clamp(min=1) + 2 * placing.sum() / weights.sum().clamp(min=1)
 
     def detect(self, items: Sequence[ImageItem]) -> Iterator[np.ndarray]:
+        from torchvision.ops import batched_nms
+
         for done, item in enumerate(items):
             listener().update("scoring", done / len(items))
             output = self.respond(item).cpu()

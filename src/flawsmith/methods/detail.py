@@ -1,5 +1,6 @@
 """A second GAN that adds full-resolution detail to an enlarged canvas. It trains on small crops of real images."""
 
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -59,22 +60,37 @@ class Detailer(nn.Module):
     def enlarge(self, small: np.ndarray, like: ImageItem, device: torch.device) -> np.ndarray:
         """`small` with as much detail as `like` has, at that image's size up to `LARGEST_SIDE`."""
         amplitude = _amplitude(self._pair(like)[1])
-        blurry = resize(small, within_area(like.size, LARGEST_SIDE))
+        blurry = _enlarged(small, within_area(like.size, LARGEST_SIDE))
         inputs = to_batch(self._inputs(blurry, amplitude)[None], device)
         label = torch.tensor([self.classes.index(like.label)], device=device)
         detail = from_batch(self.network(inputs, label, _condition([amplitude], device)))[0]
-        return blurry + (detail - 0.5) * (2 * UNITS * amplitude)
+        return blurry + _without_grid(detail - 0.5, self.network.multiple) * (2 * UNITS * amplitude)
 
     def _pair(self, item: ImageItem, at_least: Size = (1, 1)) -> tuple[np.ndarray, np.ndarray]:
         """A real image as the canvas would show it, and the detail that this loses."""
         height, width = np.maximum(within_area(item.size, LARGEST_SIDE), at_least).tolist()
         real = self.space.to_unit(resize(item.pixels(), (height, width)))
-        blurry = resize(resize(real, self.canvas), (height, width))
+        blurry = _enlarged(resize(real, self.canvas), (height, width))
         return blurry, real - blurry
 
     def _inputs(self, blurry: np.ndarray, amplitude: float) -> np.ndarray:
         edges = blurry - blur(blurry, blurry.shape[0] / self.canvas[0])
         return np.concatenate([blurry, _in_units(edges, amplitude)], 2)
+
+
+def _enlarged(small: np.ndarray, size: Size) -> np.ndarray:
+    """Without the finest chequer, which a pixel shuffle leaves and enlarging would show."""
+    swing = np.float32([1, -2, 1]) / 4
+    return resize(small - cv2.sepFilter2D(small, -1, swing, swing).reshape(small.shape), size)
+
+
+def _without_grid(detail: np.ndarray, period: int) -> np.ndarray:
+    """Without what repeats from block to block: the trace of the network's strides."""
+    rows, columns = (side // period for side in detail.shape[:2])
+    if rows * columns < 64:
+        return detail
+    block = np.median(detail[: rows * period, : columns * period].reshape(rows, period, columns, period, -1), (0, 2))
+    return detail - np.tile(block, (rows + 1, columns + 1, 1))[: detail.shape[0], : detail.shape[1]]
 
 
 def _amplitude(detail: np.ndarray) -> float:

@@ -26,7 +26,9 @@ MAX_STEPS, MAX_DETAIL_STEPS = 8000, 3000
 class ProjectedGan(WholeImageGan):
     def __init__(self, examples: ImageSet, settings: Settings) -> None:
         super().__init__(examples, settings)
-        self.networks["generator"] = StyledGenerator(self.canvas, self.space.channels, len(self.classes))
+        self.networks["generator"] = StyledGenerator(
+            self.canvas, self.space.channels, len(self.classes), self.framing.fixed
+        )
         self.detailer = None
         if math.prod(settings["size"]) > math.prod(self.canvas):
             self.detailer = self.networks["detailer"] = Detailer(self.space, self.canvas, self.classes)

@@ -1,28 +1,13 @@
 """Small generators in which the class and a noise vector set a scale and a shift for every layer."""
 
 import math
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 STYLE, LATENT = 64, 32
-OPT = dict(
-    norm="group",
-    skip=True,
-    noise=0.1,
-    widths=(64, 64, 48, 32),
-    double=False,
-    field=1.0,
-    out_gain=1.0,
-    wrap=False,
-    smooth=False,
-    icnr=False,
-    degrid=False,
-    start=True,
-    mbstd=False,
-    onehot=1.0,
-)
 
 
 class Mapping(nn.Module):
@@ -37,81 +22,77 @@ class Mapping(nn.Module):
     def forward(self, labels: Tensor, *conditions: Tensor) -> Tensor:
         latent = torch.randn(len(labels), LATENT, device=labels.device)
         # The class is given the length of the noise, or the noise would drown it at first.
-        one_hot = F.one_hot(labels, self.classes) * math.sqrt(LATENT) * OPT["onehot"]
+        one_hot = F.one_hot(labels, self.classes) * math.sqrt(LATENT)
         return F.leaky_relu(self.layers(torch.cat([latent, one_hot, *conditions], 1)), 0.2)
 
 
 class StyledConv(nn.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+    """With `wraps`, opposite edges meet, so that the layer cannot tell where in the frame it is."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1, wraps: bool = False) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(
-            inputs, outputs, 3, stride, 1, bias=False, padding_mode="circular" if OPT["wrap"] else "zeros"
-        )
+        self.wraps = wraps
+        self.conv = nn.Conv2d(inputs, outputs, 3, stride, 0 if wraps else 1, bias=False)
+        self.norm = nn.BatchNorm2d(outputs, affine=False)
         self.style = nn.Linear(STYLE, 2 * outputs)
-        self.noise = nn.Parameter(torch.full((outputs, 1, 1), OPT["noise"]) * torch.randn(outputs, 1, 1))
-        self.norm = {
-            "group": nn.GroupNorm(1, outputs, affine=False),
-            "none": nn.Identity(),
-            "batch": nn.BatchNorm2d(outputs, affine=False),
-            "inst": nn.GroupNorm(outputs // 4, outputs, affine=False),
-        }[OPT["norm"]]
-        if OPT["norm"] == "none":
-            nn.init.kaiming_normal_(self.conv.weight, 0.2)
+        self.noise = nn.Parameter(0.1 * torch.randn(outputs, 1, 1))
 
     def forward(self, features: Tensor, style: Tensor) -> Tensor:
-        features = self.conv(features)
-        dtype = features.dtype
-        features = self.norm(features).to(dtype)
+        if self.wraps:
+            features = F.pad(features, (1, 1, 1, 1), mode="circular").contiguous(memory_format=torch.channels_last)
+        features = self.norm(self.conv(features))
         scale, shift = self.style(style)[:, :, None, None].chunk(2, 1)
         noise = torch.randn_like(features[:, :1])
-        features = torch.addcmul(torch.addcmul(shift, features, 1 + scale), noise, self.noise.to(dtype))
+        features = torch.addcmul(torch.addcmul(shift, features, 1 + scale), noise, self.noise.to(features.dtype))
         return F.leaky_relu(features, 0.2)
 
 
+class PixelOutput(nn.Module):
+    """Doubles the size by a pixel shuffle. The four places of a block get one mean, or they would draw a grid."""
+
+    def __init__(self, inputs: int, channels: int) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, 4 * channels, 3, padding=1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        blocks = self.conv(features).float()
+        means = blocks.mean((2, 3)).unflatten(1, (-1, 4))
+        return F.pixel_shuffle(blocks - (means - means.mean(2, keepdim=True)).flatten(1)[..., None, None], 2)
+
+
 def doubled(features: Tensor) -> Tensor:
-    if OPT["smooth"]:
-        return F.interpolate(features, scale_factor=2.0, mode="bilinear")
     return F.interpolate(features, scale_factor=2.0)
 
 
 class StyledGenerator(nn.Module):
-    """Grows a noise field sixteenfold into an image of `size`."""
+    """Grows a noise field sixteenfold into an image of `size`.
 
-    def __init__(self, size: tuple[int, int], channels: int, classes: int) -> None:
+    Only for parts in a `fixed` place does it know where it is. Otherwise it would put every defect in one spot.
+    """
+
+    WIDTHS = (64, 64, 64, 48, 32)
+
+    def __init__(self, size: tuple[int, int], channels: int, classes: int, fixed: bool) -> None:
         super().__init__()
-        widths = OPT["widths"]
         self.size, self.mapping = size, Mapping(classes)
-        self.start = nn.Parameter(torch.zeros(widths[0], *(math.ceil(side / 16) for side in size)))
-        self.layers = nn.ModuleList(StyledConv(i, o) for i, o in zip((widths[0], *widths), widths, strict=False))
-        self.extra = nn.ModuleList(StyledConv(o, o) for o in widths[:3]) if OPT["double"] else None
-        self.output = nn.Conv2d(
-            widths[-1], 4 * channels, 3, padding=1, padding_mode="circular" if OPT["wrap"] else "zeros"
-        )
-        if OPT["icnr"]:
-            self.output.weight.data[:] = self.output.weight.data[:1].clone()
-            self.output.bias.data.zero_()
+        self.field = (self.WIDTHS[0], *(math.ceil(side / 16) for side in size))
+        self.start = nn.Parameter(torch.randn(self.field) if fixed else torch.zeros(self.WIDTHS[0], 1, 1))
+        steps = enumerate(pairwise(self.WIDTHS))
+        self.layers = nn.ModuleList(StyledConv(*widths, wraps=depth < 3 and not fixed) for depth, widths in steps)
+        self.output = PixelOutput(self.WIDTHS[-1], channels)
         self.tone = nn.Linear(STYLE, 2 * channels)
         nn.init.zeros_(self.tone.weight)
-        self.output.weight.data *= OPT["out_gain"]
 
     def forward(self, labels: Tensor) -> Tensor:
         style = self.mapping(labels)
-        features = self.start * OPT["start"] + OPT["field"] * torch.randn(
-            len(labels), *self.start.shape, device=labels.device
-        )
+        features = self.start + torch.randn(len(labels), *self.field, device=labels.device)
         features = features.contiguous(memory_format=torch.channels_last)
         for depth, layer in enumerate(self.layers):
             features = layer(doubled(features) if depth else features, style)
-            if self.extra and depth < 3:
-                features = self.extra[depth](features, style)
-        out = self.output(features).float()
-        if OPT["degrid"]:
-            out = out - out.mean((2, 3), keepdim=True) + out.mean((1, 2, 3), keepdim=True)
-        images = F.pixel_shuffle(out, 2)[..., : self.size[0], : self.size[1]].float()
-        if OPT["skip"]:
-            contrast, brightness = self.tone(style).float()[:, :, None, None].chunk(2, 1)
-            images = images * contrast.sigmoid() + brightness
-        return torch.tanh(images) * 1.05
+        contrast, brightness = self.tone(style).float()[:, :, None, None].chunk(2, 1)
+        images = self.output(features)[..., : self.size[0], : self.size[1]] * contrast.sigmoid() + brightness
+        # A little past the range, so that pure black and white can be reached.
+        return 1.05 * torch.tanh(images)
 
 
 class StyledUNet(nn.Module):
@@ -121,12 +102,12 @@ class StyledUNet(nn.Module):
         super().__init__()
         self.mapping = Mapping(classes, conditions)
         self.multiple = 2 ** len(widths)
-        steps = list(zip(widths, widths[1:], strict=False))
+        steps = list(pairwise(widths))
         self.first = StyledConv(4 * inputs, widths[0])
         self.down = nn.ModuleList(StyledConv(narrow, wide, stride=2) for narrow, wide in steps)
         self.up = nn.ModuleList(StyledConv(wide, narrow) for narrow, wide in reversed(steps))
         self.last = StyledConv(widths[0], widths[0])
-        self.output = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1)
+        self.output = PixelOutput(widths[0], outputs)
 
     def forward(self, images: Tensor, labels: Tensor, *conditions: Tensor) -> Tensor:
         style = self.mapping(labels, *conditions)
@@ -140,4 +121,4 @@ class StyledUNet(nn.Module):
             features = layer(features, style)
         for layer in self.up:
             features = doubled(layer(features, style)) + skipped.pop()
-        return F.pixel_shuffle(self.output(self.last(features, style)), 2)[..., :height, :width].float()
+        return self.output(self.last(features, style))[..., :height, :width]

@@ -10,6 +10,8 @@ from flawsmith.training.device import fast_precision
 from flawsmith.training.lesson import Averaged, BalancedDraw, Lesson, descend
 from flawsmith.training.losses import hinge_critic, linear_generator
 
+RATE, CRITIC_RATE, EMA_DECAY, CRITIC_WIDTH = 2e-3, 4e-3, 0.97, 64
+
 # Given the generator and rows of the real views: fake views for the same conditions, and any further loss.
 Forge = Callable[[nn.Module, Tensor], tuple[Tensor, Tensor | float]]
 
@@ -25,21 +27,17 @@ class ProjectedLesson(Lesson):
         views: Tensor,
         labels: Tensor,
         batch: int = 12,
-        rate: float = 2e-3,
-        critic_rate: float = 2e-3,
-        ema: float = 0.97,
-        critic_width: int = 64,
     ) -> None:
         super().__init__(views.device)
         # As a bound method, the frozen network stays out of the checkpoints.
         self.look, self.forge, self.labels, self.batch = stages.__call__, forge, labels, batch
         with torch.no_grad():
             self.real = [torch.cat(level) for level in zip(*map(stages, views.split(64)), strict=True)]
-        self.generator = Averaged(generator, ema)
-        self.critic = ProjectedCritic(self.real, int(labels.max()) + 1, critic_width).to(self.device)
+        self.generator = Averaged(generator, EMA_DECAY)
+        self.critic = ProjectedCritic(self.real, int(labels.max()) + 1, CRITIC_WIDTH).to(self.device)
         self.draw = BalancedDraw(labels)
-        self.generator_optimiser = self.adam(self.generator.live.parameters(), rate, (0.0, 0.99))
-        self.critic_optimiser = self.adam(self.critic.parameters(), critic_rate, (0.0, 0.99))
+        self.generator_optimiser = self.adam(self.generator.live.parameters(), RATE, (0.0, 0.99))
+        self.critic_optimiser = self.adam(self.critic.parameters(), CRITIC_RATE, (0.0, 0.99))
 
     def step(self) -> dict[str, Tensor]:
         rows = self.draw(self.batch)
