@@ -14,13 +14,16 @@ if TYPE_CHECKING:
     from flawsmith.api.demo import demo
     from flawsmith.api.generating import fit, generate
     from flawsmith.api.loading import inspect, load
+    from flawsmith.api.oversampler import Oversampler
     from flawsmith.api.predicting import predict
+    from flawsmith.api.reproducing import reproduce
     from flawsmith.api.scoring import score
     from flawsmith.api.torch_dataset import TorchDataset
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Oversampler",
     "TorchDataset",
     "augment",
     "compare",
@@ -31,11 +34,13 @@ __all__ = [
     "load",
     "methods",
     "predict",
+    "reproduce",
     "score",
 ]
 
 # Imported on first use, so that `--help` and `inspect` do not wait for torch.
 _HOMES = {
+    "Oversampler": "oversampler",
     "TorchDataset": "torch_dataset",
     "augment": "augmenting",
     "compare": "comparing",
@@ -45,6 +50,7 @@ _HOMES = {
     "inspect": "loading",
     "load": "loading",
     "predict": "predicting",
+    "reproduce": "reproducing",
     "score": "scoring",
 }
 

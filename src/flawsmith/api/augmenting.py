@@ -44,6 +44,7 @@ def augment(
     good: str | None = None,
     judge: str | None = None,
     val: float | None = None,
+    window: int | None = None,
     recipe: str | os.PathLike | None = None,
 ) -> Result:
     """Write a larger data set to `out`, with a measurement of whether it helps.
@@ -52,9 +53,9 @@ def augment(
     """
     clock, out = Clock(time), Path(out)
     positive("--per-class", per_class)
-    plan = _read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, judge)
+    plan = _read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, window, judge)
     with staged(out, paths_among(data, test)) as stage:
-        prepared = prepare(data, test, plan.good, plan.val, plan.seed)
+        prepared = prepare(data, test, plan.good, plan.val, plan.seed, plan.window)
         train = prepared.train
         if plan.method != "auto":
             resolve_settings(plan.method, train, plan.preset)
@@ -80,7 +81,7 @@ def augment(
             **describe_comparison(outcome.comparison),
             "method": model.name if model else None,
             "added": {label: counts[label] for label in train.classes if label != CLEAN},
-            "trained_on": train.counts,
+            "trained_on": train.amounts,
             "measurement": describe_measurement(outcome.measurement, protocol, outcome.judge, model and model.name),
             "trials": {name: describe_comparison(trial) for name, trial in outcome.trials.items()},
             "quality": quality and quality.scores,
@@ -99,7 +100,7 @@ def augment(
         curves = (model.curves if model else {}) | {
             f"judge, {arm}": own for arm, own in outcome.measurement.curves.items()
         }
-        write_augment_report(stage.draft / "report.html", described, train, quality, curves)
+        write_augment_report(stage.draft / "report.html", described, train, train.having(added), quality, curves)
         written = write_document(stage.draft / "result.json", described | {"seconds": round(clock.elapsed, 1)})
     return Result(out, written)
 

@@ -38,6 +38,7 @@ def compare(
     preset: str = "quick",
     good: str | None = None,
     judge: str | None = None,
+    window: int | None = None,
 ) -> Result:
     """Measure each method, and write result.json and report.html to `out`. No data set is written."""
     clock, out, names = Clock(time), Path(out), list(dict.fromkeys(methods))
@@ -45,8 +46,11 @@ def compare(
     if not names:
         raise InputError("--method: none was given. Name each method to compare; `flawsmith methods` lists them.")
     with staged(out, paths_among(data, test)) as stage:
-        prepared = prepare(data, test, good, None, seed)
-        train, plan = prepared.train, Recipe(", ".join(names), seed, preset, per_class, good=good, judge=judge)
+        prepared = prepare(data, test, good, None, seed, window)
+        train, plan = (
+            prepared.train,
+            Recipe(", ".join(names), seed, preset, per_class, good=good, window=window, judge=judge),
+        )
         for name in names:
             resolve_settings(name, train, preset)
         protocol = plan_protocol(train, prepared.val, prepared.test, False, seed)

@@ -32,6 +32,7 @@ def fit(
     preset: str = "quick",
     seed: int = 0,
     good: str | None = None,
+    window: int | None = None,
 ) -> Model:
     """Fit a generator to the training data, for a `time` or for `steps` of each network, and save it to `out`."""
     if time is not None and steps is not None:
@@ -44,10 +45,10 @@ def fit(
         return fit_model(method, train, Budget(deadline, steps, checkpoints=checkpoints), seed, preset)
 
     if out is None:
-        return fitted(with_groups(training_part(load(data, good=good))), None)
+        return fitted(with_groups(training_part(load(data, good=good), window)), None)
     with staged(Path(out), paths_among(data)) as stage:
-        train = with_groups(training_part(load(data, good=good)))
-        model = fitted(train, checkpoint_folder(stage, train, method, time, steps, preset, seed, good))
+        train = with_groups(training_part(load(data, good=good), window))
+        model = fitted(train, checkpoint_folder(stage, train, method, time, steps, preset, seed, good, window))
         save_model(model, stage.draft)
     return model
 

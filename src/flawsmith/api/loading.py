@@ -8,6 +8,7 @@ from typing import Any
 from flawsmith.data.checks import cautions, giveaways, too_few, unreadable
 from flawsmith.data.dataset import CLEAN, DataSet
 from flawsmith.data.duplicates import duplicate_pairs
+from flawsmith.data.windowing import default_window, windowed
 from flawsmith.errors import InputError, refuse
 from flawsmith.formats.arrays import from_arrays
 from flawsmith.formats.reading import read_dataset
@@ -19,27 +20,43 @@ WORKING_SET = 2400
 INSPECTED, INSPECTED_WHOLLY = 100, 1500
 
 
-def load(data: Source, labels: Any = None, *, groups: Any = None, good: str | None = None) -> DataSet:
-    """A data set from a folder in any layout that flawsmith reads, or from arrays and their labels."""
-    loaded = _as_dataset(data, labels, groups, good)
+def load(
+    data: Source,
+    labels: Any = None,
+    *,
+    groups: Any = None,
+    good: str | None = None,
+    sample_rate: float | None = None,
+    rpm: Any = None,
+) -> DataSet:
+    """A data set from a folder in any layout that flawsmith reads, or from arrays and what is known of each."""
+    loaded = _as_dataset(data, good, labels, groups=groups, sample_rate=sample_rate, rpm=rpm)
     refuse(loaded.problems)
     return loaded
 
 
 def load_unlabelled(data: Source) -> DataSet:
     """Files to apply a model to. What is wrong with their labels does not matter."""
-    return _as_dataset(data, None, None, None)
+    loaded = _as_dataset(data, None)
+    if loaded.kind == "signals":
+        refuse([problem for problem in loaded.problems if "class" not in problem.partition(": ")[2]])
+    return loaded
 
 
 def inspect(data: Source, *, good: str | None = None, thorough: bool = False) -> dict[str, Any]:
     """What was found, with `warnings` and with the `problems` that would stop a run."""
-    loaded = _as_dataset(data, None, None, good)
+    loaded = _as_dataset(data, good)
     opened = loaded if thorough or len(loaded) <= INSPECTED_WHOLLY else bounded(loaded, INSPECTED)
+    details: dict[str, Any] = {}
+    if loaded.kind == "signals":
+        opened, first = with_window(opened, None), loaded.items[0]
+        channels = [first.tape.channels[index] for index in first.picked]
+        details = {"sample_rate": first.rate, "channels": channels, "window": opened.items[0].window}
     broken = unreadable(opened.items)
     problems = [*loaded.problems, *broken, *too_few(loaded)]
     warnings = [*loaded.warnings, *cautions(loaded)]
-    if not broken and loaded.kind == "images":
-        warnings += giveaways(opened.real()) + _duplicate_warnings(bounded(opened.real(), WORKING_SET))
+    if not problems:
+        warnings += giveaways(opened.real()) + _duplicate_warnings(bounded(opened.real()))
     splits = Counter(item.split for item in loaded.items)
     return {
         "kind": loaded.kind,
@@ -53,6 +70,7 @@ def inspect(data: Source, *, good: str | None = None, thorough: bool = False) ->
         "splits": dict(splits),
         "groups": len({item.group for item in loaded.items} - {""}),
         "synthetic": sum(item.synthetic for item in loaded.items),
+        **details,
         "warnings": [*problems, *warnings],
         "problems": problems,
     }
@@ -68,9 +86,20 @@ def bounded(data: DataSet, limit: int = WORKING_SET) -> DataSet:
     return data
 
 
-def training_part(data: DataSet) -> DataSet:
+def with_window(data: DataSet, window: int | None) -> DataSet:
+    """Recordings ready to be cut, by default into the window that suits the training data."""
+    if data.kind == "signals" and data.items:
+        return windowed(
+            data, default_window(data.real("train") or data) if window is None else window, data.items[0].rate
+        )
+    if window is not None:
+        raise InputError(f"--window: {data.where} holds images, not recordings. Leave --window out.")
+    return data
+
+
+def training_part(data: DataSet, window: int | None = None) -> DataSet:
     """The real training items that a run works on, all of them read once and found sound."""
-    train = bounded(data.real("train"))
+    train = with_window(bounded(data.real("train")), window)
     refuse([*too_few(data), *unreadable(train.items)])
     return train
 
@@ -85,14 +114,14 @@ def positive(option: str, value: int | None) -> None:
         raise InputError(f"{option} {value}: must be at least 1.")
 
 
-def _as_dataset(data: Source, labels: Any, groups: Any, good: str | None) -> DataSet:
+def _as_dataset(data: Source, good: str | None, labels: Any = None, **about: Any) -> DataSet:
     if isinstance(data, DataSet):
         return data.with_good(good)
     if isinstance(data, str | os.PathLike):
         return read_dataset(Path(data), good)
     if isinstance(data, tuple) and len(data) == 2 and labels is None:
         data, labels = data
-    return from_arrays(data, labels, groups, good)
+    return from_arrays(data, labels, good=good, **about)
 
 
 def _duplicate_warnings(data: DataSet) -> list[str]:

@@ -8,6 +8,7 @@ from flawsmith.api.loading import Source, bounded, load, training_part
 from flawsmith.data.checks import cautions, giveaways, unreadable
 from flawsmith.data.dataset import DataSet
 from flawsmith.data.splits import Split, group_counts, hold_out, overlap, with_groups
+from flawsmith.data.windowing import windowed
 from flawsmith.errors import InputError, refuse
 from flawsmith.formats.folder import folded
 from flawsmith.progress import listener
@@ -26,10 +27,12 @@ class Prepared:
     warnings: list[str] = field(default_factory=list)
 
 
-def prepare(source: Source, test: Source | None, good: str | None, val_fraction: float | None, seed: int) -> Prepared:
+def prepare(
+    source: Source, test: Source | None, good: str | None, val_fraction: float | None, seed: int, window: int | None
+) -> Prepared:
     listener().update("reading", 0)
     data = load(source, good=good)
-    train = training_part(data)
+    train = training_part(data, window)
     if len(data.classes) < 2 and data.task in ("classes", "signals"):
         raise InputError(
             f"{data.where}: holds one class only, so there is nothing for a model to tell apart. "
@@ -43,7 +46,7 @@ def prepare(source: Source, test: Source | None, good: str | None, val_fraction:
                 f"--val: {data.where} already has splits or synthetic files. "
                 "Leave --val out, or point at a folder of real training data alone."
             )
-        prepared.set_aside = hold_out(with_groups(data.real()), val_fraction, seed)
+        prepared.set_aside = hold_out(with_groups(_cut_like(data.real(), train)), val_fraction, seed)
         prepared.train, val = bounded(prepared.set_aside.train), prepared.set_aside.held
     prepared.val = _held_out(prepared, val)
     prepared.test = _held_out(prepared, data.real("test") if test is None else _test_set(test, data))
@@ -72,6 +75,19 @@ def checkpoint_folder(stage: Stage, train: DataSet, *choices: object) -> Path:
     return stage.kept / f"{derive_seed(__version__, best_device().type, stamps, choices):x}"
 
 
+def _cut_like(data: DataSet, train: DataSet) -> DataSet:
+    """Recordings at the rate and window of the training data."""
+    if data.kind != "signals":
+        return data
+    ours, theirs = train.items[0], data.items[0]
+    if len(ours.picked) != len(theirs.picked):
+        raise InputError(
+            f"{theirs.where}: has {len(theirs.picked)} channels, but {ours.where} has {len(ours.picked)}. "
+            "Name those to use in a `channel` column of metadata.csv."
+        )
+    return windowed(data, ours.window, ours.rate)
+
+
 def _test_set(source: Source, data: DataSet) -> DataSet:
     test = load(source)
     test = test.real("test") if test.real("test").items else test.real()
@@ -95,7 +111,7 @@ def _held_out(prepared: Prepared, held: DataSet) -> DataSet | None:
     """The part of `held` that shares nothing with the training data."""
     if not held.items:
         return None
-    held = bounded(held)
+    held = _cut_like(bounded(held), prepared.train)
     refuse(unreadable(held.items))
     if twins := overlap(prepared.train, held):
         example = f"{twins[0][1].where} and {twins[0][0].where}"

@@ -1,9 +1,11 @@
 """`score`: how good a synthetic set looks, without training anything."""
 
+from dataclasses import replace
 from typing import Any
 
 from flawsmith.api.loading import Source, bounded, load
 from flawsmith.data.checks import unreadable
+from flawsmith.data.windowing import default_window, windowed
 from flawsmith.errors import InputError, refuse
 from flawsmith.metrics.quality import assess
 
@@ -17,5 +19,10 @@ def score(real: Source, synthetic: Source, *, features: str = "dinov2-small") ->
         raise InputError(f"{samples.where}: holds {samples.kind}, but the real data {originals.kind}. Give one kind.")
     samples = samples.having([item for item in samples.items if item.synthetic] or samples.items)
     originals, samples = bounded(originals), bounded(samples)
+    if originals.kind == "signals":
+        rate = originals.items[0].rate
+        shortest = min(replace(item, rate=rate).length for item in samples.items)
+        window = min(default_window(originals), shortest)
+        originals, samples = (windowed(own, window, rate) for own in (originals, samples))
     refuse(unreadable([*originals.items, *samples.items]))
     return assess(originals, samples, features).scores

@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import flawsmith
 from flawsmith.cli import show
-from flawsmith.cli.options import Data, Good, Json, JudgeName, Out, PerClass, Preset, Seed, Test, Time, Weights
+from flawsmith.cli.options import Data, Good, Json, JudgeName, Out, PerClass, Preset, Seed, Test, Time, Weights, Window
 from flawsmith.errors import InputError, TrainingError
 
 STARTED = clock.monotonic()
@@ -73,6 +73,7 @@ def augment(
     preset: Preset = "quick",
     good: Good = None,
     judge: JudgeName = None,
+    window: Window = None,
     val: Annotated[float | None, Option(metavar="FRACTION", help="Set real parts aside as a val folder.")] = None,
     recipe: Annotated[Path | None, Option(metavar="result.json", help="Repeat that run exactly.")] = None,
     weights: Weights = None,
@@ -90,6 +91,7 @@ def augment(
             preset=preset,
             good=good,
             judge=judge,
+            window=window,
             val=val,
             recipe=recipe,
         )
@@ -123,11 +125,14 @@ def fit(
     preset: Preset = "quick",
     seed: Seed = 0,
     good: Good = None,
+    window: Window = None,
     weights: Weights = None,
 ) -> None:
     """Fit a generator and save it."""
     with working(weights):
-        model = flawsmith.fit(data, out, method=method, time=time, steps=steps, preset=preset, seed=seed, good=good)
+        model = flawsmith.fit(
+            data, out, method=method, time=time, steps=steps, preset=preset, seed=seed, good=good, window=window
+        )
     show.model(model, out)
 
 
@@ -171,6 +176,7 @@ def compare(
     preset: Preset = "quick",
     good: Good = None,
     judge: JudgeName = None,
+    window: Window = None,
     weights: Weights = None,
 ) -> None:
     """Measure several methods side by side."""
@@ -186,8 +192,30 @@ def compare(
             preset=preset,
             good=good,
             judge=judge,
+            window=window,
         )
     show.ranking(result)
+
+
+@app.command()
+def reproduce(
+    study: Annotated[str, Argument(metavar="STUDY", help="vae-gan.")],
+    data: Data,
+    out: Out,
+    test: Test = None,
+    time: Annotated[str | None, Option(metavar="DURATION", help="The limit for the whole study. Default: 10m.")] = None,
+    preset: Preset = "quick",
+    seed: Seed = 0,
+    good: Good = None,
+    window: Window = None,
+    weights: Weights = None,
+) -> None:
+    """Repeat a published study on DATA."""
+    with working(weights):
+        result = flawsmith.reproduce(
+            study, data, out, test=test, time=time, preset=preset, seed=seed, good=good, window=window
+        )
+    show.study(result)
 
 
 @app.command()
@@ -215,11 +243,12 @@ def demo(
     out: Annotated[Path | None, Option("--out", "-o", metavar="OUT", help="Default: flawsmith-demo.")] = None,
     time: Time = "2m",
     method: Annotated[str, Option(metavar="auto|NAME")] = "auto",
+    signals: Annotated[bool, Option("--signals", help="Use simulated bearing vibration.")] = False,
     weights: Weights = None,
 ) -> None:
-    """Run the main job on real images of solar cells."""
+    """Run the main job on real images of solar cells, or on simulated bearings."""
     with working(weights):
-        result = flawsmith.demo(out, time=time, method=method)
+        result = flawsmith.demo(out, time=time, method=method, signals=signals)
     show.run(result)
 
 

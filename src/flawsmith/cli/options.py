@@ -16,3 +16,4 @@ Preset = Annotated[str, Option(metavar="quick|paper", help="Sized for minutes on
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Weights = Annotated[Path | None, Option(metavar="DIR", help="Take pretrained weights from here, not the model hub.")]
 JudgeName = Annotated[str | None, Option(metavar="NAME", help="For masks or boxes: segmenter, detector or yolo.")]
+Window = Annotated[int | None, Option(metavar="N", help="For recordings: the samples in a window.")]

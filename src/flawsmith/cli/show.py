@@ -41,6 +41,14 @@ def ranking(result: Any) -> None:
     typer.echo(f"Report: {result.out / 'report.html'}")
 
 
+def study(result: Any) -> None:
+    for own in result.tables:
+        typer.echo(own["title"])
+        table(own["header"], own["rows"])
+    typer.secho(plain(result.summary), bold=True)
+    typer.echo(f"Report: {result.out / 'report.html'}")
+
+
 def model(fitted: Any, out: Path) -> None:
     steps = ", ".join(f"{count} {stage} steps" for stage, count in fitted.steps.items())
     typer.echo(f"Saved {fitted.name} to {out}" + (f" after {steps}" if steps else ""))
@@ -53,6 +61,9 @@ def inspection(found: dict[str, Any]) -> None:
     table(
         ("class", "files", ""), ((label, count, "clean" if label == found["good"] else "") for label, count in classes)
     )
+    if found["kind"] == "signals":
+        rate = f"{found['sample_rate']:g} Hz" if found["sample_rate"] else "an unknown rate"
+        typer.echo(plain(f"Windows of {found['window']} samples at {rate}; channels: {', '.join(found['channels'])}"))
     if found["opened"] < found["items"]:
         typer.echo(f"Opened {found['opened']} of the files; --thorough opens all.")
     for message in found["warnings"]:

@@ -12,7 +12,7 @@ class CacheKey:
 
 
 class ArrayCache:
-    """Keeps the most recently used arrays, read-only, up to a number of bytes."""
+    """Keeps the most recently used arrays, read-only, up to a number of bytes. The latest always stays."""
 
     def __init__(self, max_bytes: int) -> None:
         self._free = max_bytes
@@ -30,11 +30,12 @@ class ArrayCache:
             if key not in self._arrays:
                 self._arrays[key] = array
                 self._free -= array.nbytes
-            while self._free < 0:
+            while self._free < 0 and len(self._arrays) > 1:
                 self._free += self._arrays.popitem(last=False)[1].nbytes
         return array
 
 
 FULL_SIZE = ArrayCache(300 * 2**20)
 PREVIEWS = ArrayCache(300 * 2**20)
+PARSED_FILES = ArrayCache(300 * 2**20)
 WORKING_SIZE = ArrayCache(500 * 2**20)

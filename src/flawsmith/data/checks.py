@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
+
 from flawsmith.data.dataset import CLEAN, DataSet, Item
+from flawsmith.data.windowing import window_cautions
 from flawsmith.errors import InputError
 from flawsmith.parallel import thread_map
 
@@ -53,7 +56,35 @@ def cautions(data: DataSet) -> list[str]:
 
 
 def giveaways(data: DataSet) -> list[str]:
-    """Properties of the image files that tell a class without a look at the picture."""
+    """Properties of the files that tell a class without a look at the defect."""
+    return _recording_giveaways(data) if data.kind == "signals" else _image_giveaways(data)
+
+
+def _recording_giveaways(data: DataSet) -> list[str]:
+    windows = {label: np.concatenate([i.windows()[..., 0] for i in own]) for label, own in data.by_class.items() if own}
+    values = {
+        "gain (the level)": {label: own.std(1) for label, own in windows.items()},
+        "offset": {label: own.mean(1) for label, own in windows.items()},
+        "sample rate": {
+            label: np.round(np.log([i.tape.rate or 1 for i in data.by_class[label]]), 2) for label in windows
+        },
+    }
+    found = []
+    for what, seen in values.items():
+        ranges = {label: np.quantile(own, (0.05, 0.95), method="nearest") for label, own in seen.items()}
+        alone = [
+            label
+            for label, (low, high) in ranges.items()
+            if all(high < other[0] or low > other[1] for name, other in ranges.items() if name != label)
+        ]
+        if alone and len(ranges) > 1:
+            found.append(
+                f"The {what} alone gives away: {', '.join(alone)}. Our judge ignores it; make sure yours does."
+            )
+    return found + window_cautions(data)
+
+
+def _image_giveaways(data: DataSet) -> list[str]:
     found = []
     for what in ("size", "format", "channels", "bits"):
         seen = {label: {getattr(i.encoding, what) for i in items} for label, items in data.by_class.items() if items}

@@ -35,6 +35,11 @@ class Item:
         return frozenset({self.label})
 
     @property
+    def amount(self) -> int:
+        """How many examples it gives a model: one for an image, and the windows of a recording."""
+        return 1
+
+    @property
     def synthetic(self) -> bool:
         return bool(self.sources) or self.name.rpartition("/")[2].startswith(SYNTHETIC_PREFIX)
 
@@ -45,6 +50,10 @@ class Item:
 
     def read_bytes(self) -> bytes:
         return self.content.read_bytes() if isinstance(self.content, Path) else self.content
+
+    def for_keeping(self) -> tuple["Item", dict[str, Any]]:
+        """What a saved model stores of it: the file, and the fields that reading that file would not give back."""
+        return self, {}
 
     def check(self) -> None:
         """Read the content, and raise InputError if it cannot be used."""
@@ -89,6 +98,10 @@ class DataSet(Generic[AnyItem]):
     @property
     def counts(self) -> dict[str, int]:
         return {label: len(items) for label, items in self.by_class.items()}
+
+    @property
+    def amounts(self) -> dict[str, int]:
+        return {label: sum(item.amount for item in items) for label, items in self.by_class.items()}
 
     @property
     def defects(self) -> list[str]:

@@ -9,11 +9,13 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.data.duplicates import duplicate_pairs
+from flawsmith.data.windowing import time_block
 from flawsmith.errors import InputError
 from flawsmith.seeds import random_stream
 
 # Pairs are compared all at once, so the search for duplicates stops at this many images.
 MAX_COMPARED = 6000
+BY_RECORDING, BY_TIME = "by recording", "by blocks of time with a gap"
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ def with_groups(data: DataSet) -> DataSet:
     """Give every item a group. Without one in metadata.csv, near-duplicates share one and the rest stand alone."""
     groups = {item: item.group or item.name for item in data.items}
     linked = DisjointSet(groups.values())
-    if data.kind == "images" and not all(item.group for item in data.items):
+    if not all(item.group for item in data.items):
         compared = data.at_most(MAX_COMPARED // len(data.classes)).items
         for first, second in duplicate_pairs(compared):
             if not (compared[first].group and compared[second].group):
@@ -39,10 +41,31 @@ def group_counts(data: DataSet) -> dict[str, int]:
 
 
 def cross_validation(data: DataSet, folds: int, seed: int) -> list[Split]:
-    """Every group is held out once, but for the only group of a class, which always trains."""
-    fold_of = _deal_groups(data, [1 / folds] * folds, seed)
-    splits = [_split(data, {group for group, own in fold_of.items() if own == fold}) for fold in range(folds)]
+    """Every group is held out once. A class with one group is split by `fallbacks`, or else always trains."""
+    ways = fallbacks(data)
+    blocked = [item for item in data.items if ways.get(item.label) == BY_TIME]
+    whole = (item for item in data.items if item not in blocked)
+    data = data.having(replace(item, group=item.name) if item.label in ways else item for item in whole)
+    fold_of, splits = _deal_groups(data, [1 / folds] * folds, seed), []
+    for fold in range(folds):
+        split = _split(data, {group for group, own in fold_of.items() if own == fold})
+        train, held = list(split.train.items), list(split.held.items)
+        for rest, block in (time_block(item, fold, folds) for item in blocked):
+            train, held = train + rest, held + block
+        splits.append(Split(data.having(train), data.having(held)))
     return [split for split in splits if split.held.items]
+
+
+def fallbacks(data: DataSet) -> dict[str, str]:
+    """How each class of recordings that has a single group is split instead."""
+    alone = [label for label, count in group_counts(data).items() if count == 1 and data.kind == "signals"]
+    return {label: BY_RECORDING if data.counts[label] > 1 else BY_TIME for label in alone}
+
+
+def unit_counts(data: DataSet) -> dict[str, int]:
+    """Into how many pieces cross-validation can split each class."""
+    finer = {BY_RECORDING: data.counts, BY_TIME: {label: count // 2 for label, count in data.amounts.items()}}
+    return group_counts(data) | {label: finer[way][label] for label, way in fallbacks(data).items()}
 
 
 def hold_out(data: DataSet, fraction: float, seed: int) -> Split:
@@ -60,13 +83,12 @@ def hold_out(data: DataSet, fraction: float, seed: int) -> Split:
 
 
 def overlap(train: DataSet, held: DataSet) -> list[tuple[Item, Item]]:
-    """(training item, held item) for each held item that shares a stated group or a picture with a training one."""
+    """(training item, held item) for each held item that shares a stated group or their content with a training one."""
     by_group = {item.group: item for item in train.items if item.group and item.group != item.name}
     twins = {item: by_group[item.group] for item in held.items if item.group in by_group}
-    if train.kind == "images":
-        known, unseen = (side.at_most(MAX_COMPARED // 2 // len(side.classes)).items for side in (train, held))
-        both = (*known, *unseen)
-        twins |= {both[late]: both[early] for early, late in duplicate_pairs(both) if early < len(known) <= late}
+    known, unseen = (side.at_most(MAX_COMPARED // 2 // len(side.classes)).items for side in (train, held))
+    both = (*known, *unseen)
+    twins |= {both[late]: both[early] for early, late in duplicate_pairs(both) if early < len(known) <= late}
     return [(twin, item) for item, twin in twins.items()]
 
 

@@ -1,8 +1,7 @@
 """What the formats with masks or boxes share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -80,29 +79,6 @@ class AnnotatedLayout(Layout):
 
     def companions(self, item: ImageItem) -> list[str]:
         return [self.label_files[item.name]] if item.name in self.label_files else []
-
-    @contextmanager
-    def noting_problems(self, name: str, entry: str = "") -> Iterator[None]:
-        """Whatever goes wrong inside becomes a problem that names the file and the entry."""
-        try:
-            yield
-        except InputError as error:
-            self.problems.append(f"{self.folder.root / name}{entry}: {str(error).rstrip('.')}.")
-        except KeyError as error:
-            self.problems.append(f"{self.folder.root / name}{entry}: has no {error}. Export it again.")
-        except (
-            ValueError,
-            TypeError,
-            AttributeError,
-            IndexError,
-            SyntaxError,
-            OverflowError,
-            RecursionError,
-            OSError,
-        ) as error:
-            self.problems.append(
-                f"{self.folder.root / name}{entry}: cannot be read ({error}). Mend or export it again."
-            )
 
 
 def inside(box: Sequence[float], size: Size) -> Box:

@@ -1,10 +1,13 @@
 """What every format's reader and writer have in common."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 from flawsmith.data.dataset import Item, Task
+from flawsmith.errors import InputError
 from flawsmith.formats.folder import Folder, parent_of, split_named, split_of
 from flawsmith.formats.metadata import Facts, MetadataFile, read_metadata
 
@@ -70,3 +73,16 @@ class Layout:
                     "Use train, val or test."
                 )
         return facts
+
+    @contextmanager
+    def noting_problems(self, name: str, entry: str = "") -> Iterator[None]:
+        """Whatever goes wrong inside becomes a problem that names the file and the entry."""
+        path = f"{self.folder.root}{os.sep}{name}"
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(f"{path}{entry}: {str(error).removeprefix(f'{path}: ').rstrip('.')}.")
+        except KeyError as error:
+            self.problems.append(f"{path}{entry}: has no {error}. Export it again.")
+        except Exception as error:  # parsers of damaged files raise errors of every kind
+            self.problems.append(f"{path}{entry}: cannot be read ({error}). Mend or export it again.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from flawsmith.data.dataset import CLEAN, DataSet
-from flawsmith.errors import InputError
+from flawsmith.errors import InputError, refuse
 from flawsmith.formats.class_folders import ClassFolders
 from flawsmith.formats.coco import Coco
 from flawsmith.formats.folder import Folder, folded, usual_good
@@ -13,11 +13,12 @@ from flawsmith.formats.labelme import LabelMe
 from flawsmith.formats.layout import Layout
 from flawsmith.formats.masks import MaskFolders
 from flawsmith.formats.mvtec import MvTec
+from flawsmith.formats.recordings import Recordings
 from flawsmith.formats.voc import Voc
 from flawsmith.formats.yolo import Yolo
 
 # The first that recognises a folder reads it.
-LAYOUTS: tuple[type[Layout], ...] = (Coco, LabelMe, Voc, Yolo, MvTec, MaskFolders, ClassFolders)
+LAYOUTS: tuple[type[Layout], ...] = (Coco, LabelMe, Voc, Yolo, MvTec, MaskFolders, Recordings, ClassFolders)
 MAX_CLASSES = 1000
 
 
@@ -26,7 +27,9 @@ def read_dataset(root: Path, good: str | None = None) -> DataSet:
     folder = Folder.scan(root)
     kind = next((layout for layout in LAYOUTS if layout.recognises(folder)), None)
     if kind is None:
-        raise InputError(f"{root}: holds no images. Point at a folder with PNG, JPEG, BMP or TIFF files in it.")
+        raise InputError(
+            f"{root}: holds no images or recordings. Point at a folder of PNG, JPEG, WAV, MAT or the like."
+        )
     layout = kind(folder, good)
     layout.read()
     return assemble(layout, str(root))
@@ -35,6 +38,8 @@ def read_dataset(root: Path, good: str | None = None) -> DataSet:
 def assemble(layout: Layout, where: str) -> DataSet:
     if layout.task in ("classes", "signals"):
         layout.items = _with_one_spelling(layout.items)
+    if not layout.items:
+        refuse(layout.problems)
     classes = tuple(sorted({label for item in layout.items for label in item.labels} | {layout.good} & {CLEAN}))
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{where}: {len(classes)} classes, over the limit of {MAX_CLASSES}. Check the layout.")

@@ -10,6 +10,7 @@ from pathlib import Path
 from flawsmith.data.dataset import SYNTHETIC_PREFIX, DataSet, Item
 from flawsmith.formats.folder import stem_of
 from flawsmith.formats.layout import Layout
+from flawsmith.formats.metadata import FILE_NAME, MetadataFile
 from flawsmith.parallel import thread_map
 
 KEPT_STEM = 60
@@ -61,11 +62,22 @@ def _first_free_number(layout: Layout) -> int:
     return max((int(match[1]) for match in matches if match), default=0) + 1
 
 
+def _table_for(item: Item, layout: Layout) -> MetadataFile | None:
+    """The metadata.csv that lists the item's example, or else one in a folder above it."""
+    listing = (table for table in layout.metadata if item.sources[0].name in table.facts)
+    above = (table for table in layout.metadata if item.name.startswith(table.name[: -len(FILE_NAME)]))
+    return next(listing, None) or next(above, None)
+
+
 def _write_metadata(layout: Layout, data: DataSet, added: list[Item], target: Path) -> None:
     kept = {item.name for item in data.items}
     for table in layout.metadata:
-        own = [item for item in added if item.sources[0].name in table.facts]
+        own = [item for item in added if _table_for(item, layout) is table]
         if not own and kept.issuperset(table.facts):
             _put(layout.folder.root / table.name, target / table.name)
         elif own or not kept.isdisjoint(table.facts):
-            table.write(target, kept, (table.facts[item.sources[0].name] | layout.facts_of(item) for item in own))
+            table.write(
+                target,
+                kept,
+                (table.facts.get(item.sources[0].name, {"label": item.label}) | layout.facts_of(item) for item in own),
+            )

@@ -19,6 +19,7 @@ class Judge:
 
     name: ClassVar[str]
     metric: ClassVar[str]
+    kind: ClassVar[str] = "images"
     description: ClassVar[str]
     full_steps: ClassVar[int]
     # The second scores of other models. `auto` adds nothing that lowers one of them.

@@ -4,12 +4,20 @@ from flawsmith.errors import InputError
 from flawsmith.judges.base import Judge
 from flawsmith.judges.classifier import Classifier
 from flawsmith.judges.detector import Detector
+from flawsmith.judges.diagnoser import Diagnoser
 from flawsmith.judges.segmenter import Segmenter
 from flawsmith.judges.yolo import YoloJudge
 
-JUDGES: dict[str, type[Judge]] = {judge.name: judge for judge in (Classifier, Segmenter, Detector, YoloJudge)}
+JUDGES: dict[str, type[Judge]] = {
+    judge.name: judge for judge in (Classifier, Segmenter, Detector, YoloJudge, Diagnoser)
+}
 # The first of each is the default.
-SUITABLE = {"classes": ("classifier",), "masks": ("segmenter", "detector", "yolo"), "boxes": ("detector", "yolo")}
+SUITABLE = {
+    "classes": ("classifier",),
+    "masks": ("segmenter", "detector", "yolo"),
+    "boxes": ("detector", "yolo"),
+    "signals": ("diagnoser",),
+}
 
 
 def find_judge(name: str | None, task: str) -> type[Judge]:

@@ -32,6 +32,13 @@ REGISTRY = [
     Entry("defect-gan", "defect_gan:DefectGan", ANNOTATED, "A GAN that paints a defect and its mask on a clean part."),
     Entry("paste", "paste:Paste", ANNOTATED, "Real defects copied as they are, as a baseline.", {"resizes": False}),
     Entry("classic", "classic_annotated:AnnotatedClassic", ANNOTATED, "Whole images varied, with their labels."),
+    Entry("transfer", "transfer:Transfer", SIGNALS, "A fault carried to the speeds and loads of the healthy data."),
+    Entry("surrogate", "surrogate:Surrogate", SIGNALS, "New waves with a real spectrum and envelope spectrum."),
+    Entry("recut", "recut:Recut", SIGNALS, "Overlapping windows of the real recordings."),
+    Entry("vae-gan", "vae_gan:VaeGan", SIGNALS, "The published VAE-GAN on spectra.", {"encoder": True, "critic": True}),
+    Entry("vae", "vae_gan:VaeGan", SIGNALS, "Its VAE alone, as a baseline.", {"encoder": True, "critic": False}),
+    Entry("gan", "vae_gan:VaeGan", SIGNALS, "Its GAN alone, as a baseline.", {"encoder": False, "critic": True}),
+    Entry("smote", "smote:Smote", SIGNALS, "Spectra between neighbouring windows, as a baseline."),
 ]
 # Every GAN for whole images can also learn crops of defects.
 REGISTRY += [

@@ -39,3 +39,15 @@ class Classified(Evidence):
     @property
     def _one_hot(self) -> np.ndarray:
         return np.eye(len(self.classes))[self.truth]
+
+
+@dataclass(frozen=True)
+class Diagnosed(Classified):
+    """Windows tallied by recording, and scored by F1."""
+
+    def per_class(self, weights: np.ndarray) -> np.ndarray:
+        return self.f1(weights, 0)
+
+    def second_scores(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        others = {name: class_mean(self.f1(weights, model)) for model, name in enumerate(self.models) if model}
+        return {"recall": class_mean(self.recall(weights, 0)), **others}

@@ -7,11 +7,8 @@ import numpy as np
 
 from flawsmith.data.crops import defect_crops
 from flawsmith.data.dataset import UNLABELLED, DataSet, Item
-from flawsmith.data.images import survey
+from flawsmith.data.signals import single_windows
 from flawsmith.errors import InputError
-from flawsmith.imaging.geometry import resize, size_of
-from flawsmith.imaging.pixel_space import PixelSpace
-from flawsmith.metrics.copies import near_copies
 from flawsmith.metrics.distribution import (
     density_and_coverage,
     frechet_distance,
@@ -19,9 +16,10 @@ from flawsmith.metrics.distribution import (
     spread,
     squared_distances,
 )
-from flawsmith.metrics.features import embed
-from flawsmith.metrics.pairs import psnr, ssim
+from flawsmith.metrics.lenses import ImageLens, SignalLens
 from flawsmith.parallel import thread_map
+
+WINDOWS_PER_CLASS = 200
 
 
 @dataclass(frozen=True)
@@ -41,42 +39,41 @@ def assess(real: DataSet, synthetic: DataSet, network: str) -> Quality:
     """Classes are compared like with like. Real classes without samples are left out."""
     if cropped := real.annotated and synthetic.annotated:
         real, synthetic = defect_crops(real), defect_crops(synthetic)
+    if real.kind == "signals":
+        real, synthetic = (single_windows(own).at_most(WINDOWS_PER_CLASS) for own in (real, synthetic))
+    lens: Any = SignalLens(real) if real.kind == "signals" else ImageLens(real, network)
     pairs = _paired_classes(real, synthetic)
-    space = PixelSpace.of(survey(real.items))
-    features = {label: [embed(side, network, space) for side in sides] for label, sides in pairs.items()}
+    features = {label: [lens.features(side) for side in sides] for label, sides in pairs.items()}
     neighbours, per_class = [], {}
     for label, (originals, samples) in pairs.items():
         known, made = features[label]
         distances = squared_distances(made, known)
-        pictures = [[item.preview() for item in side] for side in (originals, samples)]
-        copied = near_copies(*pictures, distances, squared_distances(known, known))
+        copied = lens.copies(originals, samples, distances, squared_distances(known, known))
         own = [
             Neighbour(s, originals[i], bool(c)) for s, i, c in zip(samples, distances.argmin(1), copied, strict=True)
         ]
-        likeness = np.mean(list(thread_map(lambda pair: _likeness(pair, space), own)), 0).tolist()
+        likeness = list(thread_map(lambda pair: lens.likeness(pair.sample, pair.real), own))
         neighbours += own
         per_class[label] = {
             "real": len(known),
             "synthetic": len(made),
             **_distances(known, made),
-            "psnr": likeness[0],
-            "ssim": likeness[1],
+            **{name: float(np.mean([one[name] for one in likeness])) for name in likeness[0]},
             "diversity": spread(made) / spread(known) if min(len(made), len(known)) > 1 and spread(known) else None,
             "near_copies": float(copied.mean()),
         }
     known, made = (np.concatenate(side) for side in zip(*features.values(), strict=True))
-    scores: dict[str, Any] = {
-        "features": network,
+    scores = {
+        "features": lens.name,
+        "cropped": cropped,
         "real": len(known),
         "synthetic": len(made),
         **_distances(known, made),
     }
-    for name in ("psnr", "ssim", "diversity", "near_copies"):
+    for name in (*likeness[0], "diversity", "near_copies"):
         values = [own[name] for own in per_class.values() for _ in range(own["synthetic"]) if own[name] is not None]
         scores[name] = float(np.mean(values)) if values else None
-    return Quality(
-        scores | {"cropped": cropped, "floor": _distances(known[::2], known[1::2]), "classes": per_class}, neighbours
-    )
+    return Quality(scores | {"floor": _distances(known[::2], known[1::2]), "classes": per_class}, neighbours)
 
 
 def _paired_classes(real: DataSet, synthetic: DataSet) -> dict[str, tuple[list, list]]:
@@ -85,10 +82,12 @@ def _paired_classes(real: DataSet, synthetic: DataSet) -> dict[str, tuple[list, 
     made = {label: items for label, items in synthetic.by_class.items() if items}
     if strangers := [label for label in made if not real.by_class.get(label)]:
         raise InputError(f"{synthetic.where}: class {strangers[0]!r} is not in {real.where}. Compare like with like.")
+    if not made:
+        raise InputError(f"{synthetic.where}: holds no labelled defect. Point at the synthetic data.")
     return {label: (real.by_class[label], items) for label, items in made.items()}
 
 
-def _distances(real: np.ndarray, fake: np.ndarray) -> dict[str, float | None]:
+def _distances(real: np.ndarray, fake: np.ndarray) -> dict[str, Any]:
     if min(len(real), len(fake)) < 2:
         return dict.fromkeys(("fid", "kid", "density", "coverage"))
     density, coverage = density_and_coverage(real, fake)
@@ -98,9 +97,3 @@ def _distances(real: np.ndarray, fake: np.ndarray) -> dict[str, float | None]:
         "density": density,
         "coverage": coverage,
     }
-
-
-def _likeness(pair: Any, space: PixelSpace) -> tuple[float, float]:
-    real = space.to_unit(pair.real.preview())
-    sample = resize(space.to_unit(pair.sample.preview()), size_of(real))
-    return psnr(sample, real), ssim(sample, real)

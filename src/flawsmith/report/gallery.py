@@ -24,7 +24,7 @@ class Column:
 
 def gallery(train: DataSet, quality: Quality | None) -> dict[str, list[Column]]:
     """The first samples of each class, not the best ones."""
-    if quality is None:
+    if quality is None or train.kind != "images":
         return {}
     space = PixelSpace.of(survey(train.items))
 

@@ -11,6 +11,7 @@ from flawsmith.metrics.quality import Quality
 from flawsmith.report import wording
 from flawsmith.report.gallery import gallery
 from flawsmith.report.pictures import curves_uri
+from flawsmith.report.signal_plots import before_and_after, class_plots
 from flawsmith.training.loop import Curves
 
 _templates = Environment(
@@ -28,16 +29,25 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
 
 def write_augment_report(
-    path: Path, result: dict[str, Any], train: DataSet, quality: Quality | None, curves: dict[str, Curves]
+    path: Path,
+    result: dict[str, Any],
+    train: DataSet,
+    added: DataSet,
+    quality: Quality | None,
+    curves: dict[str, Curves],
 ) -> None:
     judges = {name.removeprefix("judge, "): own["loss"] for name, own in curves.items() if "loss" in own}
     plots = {f"Generator: {name}": own for name, own in curves.items() if "loss" not in own} | {"Judge": judges}
     drawn = {title: curves_uri(own) for title, own in plots.items() if own}
-    write_page(path, "augment.html", result=result, gallery=gallery(train, quality), curves=drawn)
+    waves = {}
+    if quality and train.kind == "signals":
+        waves = class_plots(quality) | {"All classes, by t-SNE": before_and_after(train, added)}
+    write_page(path, "augment.html", result=result, gallery=gallery(train, quality), plots=waves, curves=drawn)
 
 
 def write_compare_report(
     path: Path, result: dict[str, Any], train: DataSet, qualities: dict[str, Quality | None]
 ) -> None:
     galleries = {name: gallery(train, qualities[name]) for name in result["methods"]}
-    write_page(path, "compare.html", result=result, galleries=galleries)
+    plots = {name: class_plots(quality) for name, quality in qualities.items() if quality and train.kind == "signals"}
+    write_page(path, "compare.html", result=result, galleries=galleries, plots=plots)

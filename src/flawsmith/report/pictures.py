@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import matplotlib
@@ -56,6 +56,23 @@ def curves_uri(curves: Curves) -> str:
             )
         axes.set_xlabel("step")
         axes.legend()
+        return figure_uri(figure)
+
+
+def confusion_figure(matrices: dict[str, list[list[float]]], classes: Sequence[str]) -> str:
+    """Rows are true classes, and columns what the model named."""
+    with drawing(10, 0.6 + 9 / len(matrices)) as figure:
+        for axes, (title, counts) in zip(np.ravel(figure.subplots(1, len(matrices))), matrices.items(), strict=True):
+            shares = np.array(counts) / np.sum(counts, 1, keepdims=True).clip(1)
+            axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+            for (row, column), count in np.ndenumerate(np.array(counts)):
+                colour = "white" if shares[row, column] > 0.6 else "black"
+                axes.text(
+                    column, row, f"{count:.0f}" if count else "", ha="center", va="center", fontsize=7, color=colour
+                )
+            axes.set_xticks(range(len(classes)), classes, rotation=90, fontsize=7)
+            axes.set_yticks(range(len(classes)), classes, fontsize=7)
+            axes.set_title(title, fontsize=9)
         return figure_uri(figure)
 
 

@@ -9,6 +9,7 @@ QUALITY_NAMES = {
     "coverage": "coverage",
     "psnr": "PSNR",
     "ssim": "SSIM",
+    "similarity": "similarity",
     "diversity": "diversity",
     "near_copies": "near-copies",
 }

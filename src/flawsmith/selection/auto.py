@@ -13,6 +13,7 @@ CANDIDATES = {
     "classes": ("classic", "projected-gan"),
     "masks": ("transplant", "classic"),
     "boxes": ("transplant", "classic"),
+    "signals": ("transfer", "surrogate", "recut"),
 }
 # Before any evidence, we expect this gain of the default, none of the others, and this much doubt about both.
 DEFAULT_PRIOR, PRIOR_SPREAD = 0.02, 0.03

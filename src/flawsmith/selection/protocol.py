@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from flawsmith.data.dataset import DataSet
-from flawsmith.data.splits import Split, cross_validation, group_counts
+from flawsmith.data.splits import BY_RECORDING, Split, cross_validation, fallbacks, unit_counts
 from flawsmith.errors import InputError
 
 FOLDS = 3
@@ -25,7 +25,7 @@ class Protocol:
 
 
 def plan_protocol(train: DataSet, val: DataSet | None, test: DataSet | None, chooses: bool, seed: int) -> Protocol:
-    fewest = min((count for count in group_counts(train).values() if count > 1), default=0)
+    fewest = min((count for count in unit_counts(train).values() if count > 1), default=0)
     if held := test or val:
         choosing = [Split(train, val)] if test and val else cross_validation(train, 2, seed)
         name = "test" if test else "validation"
@@ -38,9 +38,21 @@ def plan_protocol(train: DataSet, val: DataSet | None, test: DataSet | None, cho
         )
     if chooses and fewest >= GROUPS_TO_CHOOSE_AND_SCORE:
         folds = cross_validation(train, GROUPS_TO_CHOOSE_AND_SCORE, seed)
-        text = "two held-out quarters of the real parts, after the other two had chosen the method"
+        text = "two held-out quarters of the real parts, after the other two had chosen the method" + _basis(train)
         return Protocol(train, folds[:2], folds[2:], text)
-    folds = cross_validation(train, min(FOLDS, max(group_counts(train).values())), seed)
+    folds = cross_validation(train, min(FOLDS, max(unit_counts(train).values())), seed)
     if fewest >= PLENTY_OF_GROUPS:
-        return Protocol(train, folds[:1], [], "a held-out third of the real parts")
-    return Protocol(train, folds, [], f"the real parts, by {len(folds)}-fold cross-validation")
+        return Protocol(train, folds[:1], [], "a held-out third of the real parts" + _basis(train))
+    return Protocol(train, folds, [], f"the real parts, by {len(folds)}-fold cross-validation{_basis(train)}")
+
+
+def _basis(train: DataSet) -> str:
+    """For recordings, how each class was split."""
+    if train.kind != "signals":
+        return ""
+    stated = {label: any(item.group != item.name for item in items) for label, items in train.by_class.items()}
+    ways = {label: "by group" if own else BY_RECORDING for label, own in stated.items()} | fallbacks(train)
+    parts = (
+        f"{way} for {', '.join(label for label in ways if ways[label] == way)}" for way in dict.fromkeys(ways.values())
+    )
+    return ", split " + "; ".join(parts)

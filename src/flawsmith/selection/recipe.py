@@ -15,6 +15,7 @@ class Recipe:
     per_class: int | None = None
     val: float | None = None
     good: str | None = None
+    window: int | None = None
     judge: str | None = None
     chosen: str | None = None  # the method that `auto` settled on; None while undecided, or for nothing
     decided: bool = False
@@ -22,7 +23,10 @@ class Recipe:
 
     def counts(self, train: DataSet) -> dict[str, int]:
         """How many synthetic items each defect class gets."""
-        real = train.counts
+        real = train.amounts
+        if train.kind == "signals" and not self.per_class:
+            # Until the classes are even.
+            return {label: min(MOST, max(FEWEST, max(real.values()) - real[label])) for label in train.defects}
         return {
             label: self.per_class or min(MOST, max(FEWEST, SYNTHETIC_PER_REAL * real[label])) for label in train.defects
         }

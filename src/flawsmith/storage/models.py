@@ -25,22 +25,26 @@ from flawsmith.methods.model import Model, build_method
 from flawsmith.storage.documents import read_document, write_document
 from flawsmith.training.checkpoints import portable
 
+EXAMPLE_FIELDS = ("label", "group", "rate", "rpm", "window", "span", "picked")
+
 
 def save_model(model: Model, folder: Path) -> None:
     method, examples = model.method, model.method.examples
+    kept = [item.for_keeping() for item in examples.items]
     described = {
         "method": model.name,
         "settings": method.settings,
         "steps": model.steps,
         "good": examples.good,
+        "annotated": examples.annotated,
         "classes": examples.classes,
-        "examples": [{"name": item.name, "label": item.label, "group": item.group} for item in examples.items],
+        "examples": [{"name": item.name, "label": item.label, "group": item.group, **more} for item, more in kept],
     }
     write_document(folder / "generator.json", described)
     save_file(portable(method.networks.state_dict()), folder / "generator.safetensors")
     # The examples are kept as a small data set in the user's own layout, which `generate` writes again.
     with tempfile.TemporaryDirectory(dir=folder) as loose:
-        write_dataset(examples, [], Path(loose))
+        write_dataset(examples.having(item for item, _ in kept), [], Path(loose))
         files = {name: np.fromfile(Path(loose, name), np.uint8) for name in Folder.scan(Path(loose)).files}
     save_arrays(files, folder / "examples.safetensors")
 
@@ -86,9 +90,15 @@ def _unpack_examples(folder: Path, described: dict) -> DataSet:
                 raise ValueError(f"the example {name!r} lies outside the model")
             path.parent.mkdir(parents=True, exist_ok=True)
             packed.get_tensor(name).tofile(path)
-    data = read_dataset(loose, None if described["good"] == CLEAN else described["good"])
+    data = read_dataset(loose, described["good"] if described["annotated"] and described["good"] != CLEAN else None)
     found = {item.name: item for item in data.items}
-    items = tuple(replace(found[own["name"]], label=own["label"], group=own["group"]) for own in described["examples"])
+    fields = [
+        {key: tuple(value) if isinstance(value, list) else value for key, value in own.items()}
+        for own in described["examples"]
+    ]
+    items = tuple(
+        replace(found[own["name"]], **{key: own[key] for key in own if key in EXAMPLE_FIELDS}) for own in fields
+    )
     return replace(data, items=items, classes=tuple(described["classes"]), good=described["good"], where=str(folder))
 
 

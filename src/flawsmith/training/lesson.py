@@ -43,10 +43,18 @@ class Lesson(nn.Module):
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> Tensor:
     """One update of the optimiser's own parameters; no other gradient is computed."""
-    optimiser.zero_grad()
-    loss.backward(inputs=[parameter for group in optimiser.param_groups for parameter in group["params"]])
-    optimiser.step()
+    descend_together({optimiser: loss})
     return loss.detach()
+
+
+def descend_together(losses: dict[torch.optim.Optimizer, Tensor]) -> None:
+    """Several updates from one forward pass: all the gradients first, and then all the steps."""
+    for number, (optimiser, loss) in enumerate(losses.items(), 1):
+        optimiser.zero_grad()
+        own = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+        loss.backward(inputs=own, retain_graph=number < len(losses))
+    for optimiser in losses:
+        optimiser.step()
 
 
 class Averaged(nn.Module):

@@ -1,5 +1,6 @@
 """Losses as pure functions of scores. A critic's score is high for what it takes as real."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -27,3 +28,14 @@ def dice_loss(chances: Tensor, truth: Tensor) -> Tensor:
     """One minus the soft Dice overlap, averaged over the classes that the batch shows."""
     shared, predicted, present = (values.sum((0, 2, 3)) for values in (chances * truth, chances, truth))
     return ((1 - 2 * shared / (predicted + present + 1)) * (present > 0)).sum() / (present > 0).sum().clamp(min=1)
+
+
+def kl_to_unit_normal(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """The KL divergence from the unit normal, summed over the last axis and averaged over the rest."""
+    return 0.5 * (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1).mean()
+
+
+def focal_loss(logits: Tensor, labels: Tensor, gamma: float) -> Tensor:
+    """-(1 - p)^gamma log p (Lin et al.), with alpha = 1. At gamma = 0 it is the cross-entropy."""
+    surprise = F.cross_entropy(logits, labels, reduction="none")
+    return ((-torch.expm1(-surprise)).pow(gamma) * surprise).mean() if gamma else surprise.mean()

@@ -1,0 +1,1 @@
+"""The file formats of recordings. Each opens a path as a Tape, which can also write that format."""

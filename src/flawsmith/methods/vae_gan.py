@@ -1,0 +1,113 @@
+"""`vae-gan`, and its halves `vae` and `gan`. They make FFT magnitudes; a real window of the class lends the phase."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from flawsmith.data.signals import SignalSet, random_windows
+from flawsmith.methods.base import Settings
+from flawsmith.methods.waves import Wave, WaveMethod, waves_of
+from flawsmith.networks.spectral import SpectrumCritic, SpectrumEncoder, SpectrumGenerator
+from flawsmith.seeds import random_stream
+from flawsmith.training.autoencoding import AutoencodingLesson
+from flawsmith.training.budget import Budget
+from flawsmith.training.loop import Curves, train
+from flawsmith.vibration.spectra import MOST_BINS, fft_magnitudes, with_magnitudes
+
+VIEWS = 400
+
+
+class VaeGan(WaveMethod):
+    learns = True
+    presets: ClassVar[dict[str, Settings]] = {
+        "quick": {
+            "widths": [32, 16, 16, 16],
+            "hidden": 64,
+            "latent": 32,
+            "batch": 16,
+            "rate": 1e-3,
+            "steps": 1000,
+            "decays": True,
+        },
+        "paper": {
+            "widths": [256, 128, 64, 32],
+            "hidden": 512,
+            "latent": 100,
+            "batch": 60,
+            "rate": 2e-4,
+            "steps": 500,
+            "decays": False,
+        },
+    }
+
+    def __init__(self, examples: SignalSet, settings: Settings) -> None:
+        super().__init__(examples, settings)
+        self.classes: list[str] = settings["classes"]
+        self.shape = models, channels, bins = len(self.classes), settings["channels"], settings["bins"]
+        self.networks["generator"] = SpectrumGenerator(*self.shape, settings["widths"], settings["latent"])
+        if settings["encoder"]:
+            self.networks["encoder"] = SpectrumEncoder(*self.shape, settings["hidden"], settings["latent"])
+        # Each bin is scaled by the class's own mean there, so the networks need not learn the spectrum's outline.
+        self.networks.register_buffer("usual", torch.ones(models, channels, bins))
+
+    @classmethod
+    def resolve(cls, data: SignalSet, given: Settings) -> Settings:
+        first = data.items[0]
+        return {"classes": data.defects, "channels": len(first.picked), "bins": min(MOST_BINS, first.window // 2)}
+
+    def fit(self, data: SignalSet, budget: Budget) -> dict[str, Curves]:
+        settings = self.settings
+        drawn = (
+            random_windows(data.by_class[label], VIEWS, random_stream("views", label))[0] for label in self.classes
+        )
+        spectra = torch.stack([self._spectra(windows) for windows in drawn], 1)
+        self._usual.copy_(spectra.mean(0) + 1e-6)
+        critic = (
+            SpectrumCritic(*self.shape, settings["widths"][::-1], settings["hidden"]) if settings["critic"] else None
+        )
+        lesson = AutoencodingLesson(
+            self.networks,
+            critic and critic.to(self.device),
+            _compressed(spectra / self._usual).flatten(1, 2),
+            (len(self.classes), settings["latent"]),
+            settings["batch"],
+            settings["rate"],
+            settings["decays"],
+        )
+        return {"spectra": train(lesson, budget.part("spectra"), settings["steps"])}
+
+    def make(self, label: str, count: int, rng: np.random.Generator) -> list[Wave]:
+        windows, sources = random_windows(self.examples.by_class[label], count, rng)
+        models, number = len(self.classes), self.classes.index(label)
+        latents = torch.randn(count, models, self.settings["latent"], device=self.device)
+        # A plain VAE samples its prior. The paper's generator always starts from an encoded real window.
+        if self.settings["encoder"] and self.settings["critic"]:
+            seen = _compressed(self._spectra(windows) / self._usual[number]).repeat(1, models, 1)
+            mean, log_variance = self.networks["encoder"](seen)
+            latents = mean + latents * (log_variance / 2).exp()
+        made = self.networks["generator"](latents).unflatten(1, (models, -1))[:, number]
+        magnitudes = (_expanded(made) * self._usual[number]).transpose(1, 2).cpu().numpy()
+        return waves_of(with_magnitudes(windows, magnitudes), sources)
+
+    def notes(self) -> list[str]:
+        return [
+            "The model makes magnitude spectra. Each waveform takes its phase, level and offset from a real window."
+        ]
+
+    @property
+    def _usual(self) -> Tensor:
+        return self.networks.get_buffer("usual")
+
+    def _spectra(self, windows: np.ndarray) -> Tensor:
+        return torch.as_tensor(fft_magnitudes(windows), device=self.device).transpose(1, 2)
+
+
+def _compressed(relative: Tensor) -> Tensor:
+    """Magnitudes relative to their mean, as values of about zero mean and unit spread."""
+    return 3 * (relative.sqrt() - 1)
+
+
+def _expanded(compressed: Tensor) -> Tensor:
+    return (compressed / 3 + 1).clamp(min=0.02).square()

@@ -1,0 +1,38 @@
+"""What a study collects, and the arms that it has already finished."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from flawsmith.seeds import derive_seed
+from flawsmith.training.budget import Budget
+
+
+@dataclass
+class Notebook:
+    budget: Budget
+    preset: str
+    seed: int
+    kept: Path
+    tables: list[dict[str, Any]] = field(default_factory=list)
+    figures: dict[str, str] = field(default_factory=dict)
+    claims: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def arm(self, name: str, run: Callable[[], Any]) -> Any:
+        """The JSON values that `run` returns. An interrupted study does not run a finished arm again."""
+        path = self.kept / f"{derive_seed(name):x}.json"
+        if not path.exists():
+            text = json.dumps(run())
+            self.kept.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".draft").write_text(text)
+            path.with_suffix(".draft").replace(path)
+        return json.loads(path.read_text())
+
+    def table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[str]], caption: str = "") -> None:
+        self.tables.append({"title": title, "header": header, "rows": rows, "caption": caption})
+
+    def claim(self, text: str, holds: bool, evidence: str) -> None:
+        self.claims.append({"claim": text, "outcome": "held" if holds else "failed", "evidence": evidence})

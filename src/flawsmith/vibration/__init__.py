@@ -1,0 +1,1 @@
+"""Waveforms in NumPy arrays of (..., samples, channels): no data sets, no networks."""

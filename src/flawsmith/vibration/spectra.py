@@ -1,0 +1,74 @@
+"""Spectra and features of windows, which are (count, samples, channels)."""
+
+import numpy as np
+from scipy import fft
+
+MOST_BINS, BANDS, ENVELOPE_BANDS = 1024, 96, 24
+
+
+def standardised(windows: np.ndarray) -> np.ndarray:
+    """Without offset and gain, which tell more about the sensor than about the fault."""
+    centred = windows - windows.mean(-2, keepdims=True)
+    return centred / (centred.std(-2, keepdims=True) + 1e-20)
+
+
+def spectrum(windows: np.ndarray) -> np.ndarray:
+    """Complex, without the constant term, and scaled so that unit white noise has unit power."""
+    return fft.rfft(windows, axis=-2, norm="ortho", workers=-1)[..., 1:, :]
+
+
+def band_starts(bins: int, bands: int) -> np.ndarray:
+    return np.linspace(0, bins, min(bands, bins), endpoint=False).astype(int)
+
+
+def pooled(magnitudes: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The root mean square within each band."""
+    if len(starts) == magnitudes.shape[-2]:
+        return magnitudes
+    widths = np.diff(starts, append=magnitudes.shape[-2]).astype(np.float32)
+    return np.sqrt(np.add.reduceat(magnitudes**2, starts, axis=-2) / widths[:, None])
+
+
+def at_most_bins(magnitudes: np.ndarray) -> np.ndarray:
+    return pooled(magnitudes, band_starts(magnitudes.shape[-2], MOST_BINS))
+
+
+def fft_magnitudes(windows: np.ndarray) -> np.ndarray:
+    """What the networks see of a window."""
+    return at_most_bins(np.abs(spectrum(standardised(windows))))
+
+
+def envelope(windows: np.ndarray, halves: np.ndarray | None = None) -> np.ndarray:
+    """The magnitude of the analytic signal. `halves` is the windows' `spectrum`, if it is at hand."""
+    halves = spectrum(windows) if halves is None else halves
+    return 2 * np.abs(fft.ifft(halves, windows.shape[-2], axis=-2, norm="ortho", workers=-1))
+
+
+def magnitudes_and_features(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`fft_magnitudes`, and a vector of log band levels of each window and of its envelope."""
+    windows = standardised(windows)
+    halves = spectrum(windows)
+    magnitudes = np.abs(halves)
+    # Impacts repeat far more slowly than they ring, so the low sixteenth of the envelope spectrum holds them.
+    beats = np.abs(spectrum(envelope(windows, halves))[..., : max(2, magnitudes.shape[-2] // 16), :])
+    starts = np.unique(np.geomspace(1, beats.shape[-2], ENVELOPE_BANDS, endpoint=False).astype(int)) - 1
+    levels = np.concatenate([pooled(magnitudes, band_starts(magnitudes.shape[-2], BANDS)), pooled(beats, starts)], -2)
+    return at_most_bins(magnitudes), np.log(levels + 1e-5).reshape(len(windows), -1)
+
+
+def with_magnitudes(windows: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
+    """Real windows reshaped to new `fft_magnitudes`. They keep their phase, and so their timing, level and offset."""
+    halves = spectrum(standardised(windows))
+    starts = band_starts(halves.shape[-2], MOST_BINS)
+    gains = magnitudes / (pooled(np.abs(halves), starts) + 1e-9)
+    halves = np.pad(halves * np.repeat(gains, np.diff(starts, append=halves.shape[-2]), -2), ((0, 0), (1, 0), (0, 0)))
+    return levelled_like(fft.irfft(halves, windows.shape[-2], axis=-2), windows)
+
+
+def levelled_like(waves: np.ndarray, real: np.ndarray) -> np.ndarray:
+    return standardised(waves) * real.std(-2, keepdims=True) + real.mean(-2, keepdims=True)
+
+
+def similarity(made: np.ndarray, real: np.ndarray) -> float:
+    """1 / (1 + the RMSE of two spectra, normalised by the real one's RMS). It is 1 for equal spectra."""
+    return float(1 / (1 + np.linalg.norm(made - real) / np.linalg.norm(real)))
