@@ -15,7 +15,7 @@ NAMES = ["unused", "pit", "chip"]  # their places are their ids
 
 
 def scene(rng, labels, size=SIZE):
-    """An image, and a (label, left, top, right, bottom) for each defect. Pits lie inside the part, chips on its edge."""
+    """An image, and each defect as (label, left, top, right, bottom). Pits lie inside, chips on the edge."""
     image = rng.normal(25, 2, size)
     image[PART] = surface(rng, size, 4)[PART] / 2 + 110
     defects = []

@@ -38,8 +38,7 @@ def load(
 def load_unlabelled(data: Source) -> DataSet:
     """Files to apply a model to. What is wrong with their labels does not matter."""
     loaded = _as_dataset(data, None)
-    if loaded.kind == "signals":
-        refuse([problem for problem in loaded.problems if "class" not in problem.partition(": ")[2]])
+    refuse(loaded.layout.left_out)
     return loaded
 
 

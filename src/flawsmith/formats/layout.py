@@ -25,6 +25,7 @@ class Layout:
         self.metadata: list[MetadataFile] = []
         self.warnings: list[str] = []
         self.problems: list[str] = []
+        self.left_out: list[str] = []  # those of the problems that kept a file from becoming an item
 
     @classmethod
     def recognises(cls, folder: Folder) -> bool:

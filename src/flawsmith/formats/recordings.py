@@ -47,9 +47,11 @@ class Recordings(Layout):
     def read(self) -> None:
         self.task = "signals"
         facts = self.read_facts(_recording_names(self.folder))
-        for (name, own), label in zip(facts.items(), class_labels(self, facts), strict=True):
+        labels, before = class_labels(self, facts), len(self.problems)
+        for (name, own), label in zip(facts.items(), labels, strict=True):
             with self.noting_problems(name):
                 self.items.append(self._open(name, label, own))
+        self.left_out = self.problems[before:]
         self.settle({name for name, own in facts.items() if "channel" in own})
 
     def settle(self, chosen: set[str]) -> None:

@@ -15,6 +15,7 @@ QUALITY_NAMES = {
 }
 # Wider than this, an interval says more about the number of parts than about the method.
 WIDE_INTERVAL = 0.15
+COLLAPSED = 0.4  # of the diversity of the real examples
 
 
 def figure(key: str, value: float | None) -> str:
@@ -72,6 +73,9 @@ def advice(result: dict[str, Any]) -> list[str]:
         lines.append(f"Classes that clearly gained: {', '.join(gained)}.")
     if lost := [label for label, own in classes.items() if own["gain"]["high"] < 0]:
         lines.append(f"Classes that clearly lost: {', '.join(lost)}.")
+    for label, own in (result["quality"]["classes"] if result["quality"] else {}).items():
+        if own["diversity"] is not None and own["diversity"] < COLLAPSED:
+            lines.append(f"The samples of {label} are much alike. Allow more --time, or try another method.")
     weakest = min(classes, key=lambda label: classes[label]["augmented"])
     if len(classes) > 1 and classes[weakest]["augmented"] < 0.9:
         lines.append(
