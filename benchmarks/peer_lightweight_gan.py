@@ -9,6 +9,7 @@ accumulation and no pauses to save pictures, which gives it four times the steps
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 BEGAN = time.monotonic()
@@ -21,7 +22,7 @@ def main(train: str, out: Path, seconds: float, count: int) -> None:
     torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *_, **__: self
     with mock.patch("torch.cuda.is_available", return_value=True):
         from lightweight_gan import lightweight_gan as peer
-    peer.torch = mock.Mock(wraps=torch, device=lambda _: torch.device("cpu"), nn=torch.nn, fft=torch.fft)
+    peer.torch = SimpleNamespace(**vars(torch) | {"device": lambda _: torch.device("cpu")})
     peer.Trainer.evaluate = peer.Trainer.save = lambda *_, **__: None
     trainer = peer.Trainer(
         base_dir=f"{out}-work", image_size=64, greyscale=True, batch_size=10, num_workers=0, use_aim=False

@@ -111,10 +111,7 @@ def test_supervision_agrees(layout, tmp_path):
     for item in added:
         found = theirs.annotations[str(item.content)]
         assert [theirs.classes[number] for number in found.class_id] == [defect.label for defect in item.defects]
-        # supervision names a VOC box's last pixel, where we name the edge after it.
-        np.testing.assert_allclose(
-            found.xyxy + np.array([0, 0, 1, 1]) * (layout == "voc"), [d.box for d in item.defects], atol=0.01
-        )
+        np.testing.assert_allclose(found.xyxy, [d.box for d in item.defects], atol=0.01)
 
 
 ULTRALYTICS = """

@@ -169,7 +169,7 @@ REFUSED = {
     "mat-v5/teststruct_7.4_GLNX86.mat": "spectrum",
     "mat-v5/teststructnest_7.4_GLNX86.mat": "no waveform",
     "mat-v73/testhdf5_7.4_GLNX86.mat": "no waveform",
-    "mat-v73/testfile1.mat": "spectrum|unclear",
+    "mat-v73/testfile1.mat": "fewer than the window|unclear",
 }
 
 
@@ -183,7 +183,7 @@ def test_public_samples(shared):
     for name, own in expected.items():
         if name in REFUSED:
             with pytest.raises(InputError, match=REFUSED[name]):
-                flawsmith.load(shared / "formats" / name)
+                flawsmith.fit(shared / "formats" / name, method="recut")
             continue
         (item,) = flawsmith.load(shared / "formats" / name).items
         channels = [channel for channel in own["channels"] if channel["length"] == own["channels"][0]["length"]]

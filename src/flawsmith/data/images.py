@@ -14,7 +14,7 @@ from flawsmith.data.defects import Defect
 from flawsmith.errors import InputError
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import Size, resize, within_area
-from flawsmith.imaging.pixel_space import PixelSpace
+from flawsmith.imaging.pixel_space import PixelSpace, without_alpha
 from flawsmith.parallel import thread_map
 
 PREVIEW_SIDE = 224
@@ -81,7 +81,19 @@ ImageSet = DataSet[ImageItem]
 
 def survey(items: Sequence[ImageItem]) -> list[np.ndarray]:
     """Previews of enough items, evenly spread, to tell what the rest are like."""
-    return list(thread_map(ImageItem.preview, items[:: -(-len(items) // SURVEYED)]))
+    return list(thread_map(ImageItem.preview, _spread(items)))
+
+
+def pixel_space(items: Sequence[ImageItem]) -> PixelSpace:
+    """The range of 16-bit files is taken at full size, since a small defect may hold their only extreme values."""
+
+    def extremes(item: ImageItem) -> np.ndarray:
+        colours = without_alpha(item.pixels())
+        return np.array([[[colours.min()], [colours.max()]]])
+
+    deep = [item for item in _spread(items) if item.encoding.bits == 16]
+    ranges = thread_map(lambda item: PREVIEWS.get((item.cache_key, "range"), lambda: extremes(item)), deep)
+    return PixelSpace.of([*survey(items), *ranges])
 
 
 def typical_size(items: Sequence[ImageItem]) -> Size:
@@ -92,3 +104,7 @@ def typical_size(items: Sequence[ImageItem]) -> Size:
 def thumbnails(items: Sequence[ImageItem], space: PixelSpace, size: Size) -> np.ndarray:
     """The items as one (count, height, width, channels) array in `space`."""
     return np.stack(list(thread_map(lambda item: resize(space.to_unit(item.preview()), size), items)))
+
+
+def _spread(items: Sequence[ImageItem]) -> Sequence[ImageItem]:
+    return items[:: -(-len(items) // SURVEYED)]

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from flawsmith.data.images import ImageItem, ImageSet, survey, thumbnails, typical_size
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey, thumbnails, typical_size
 from flawsmith.imaging.framing import Framing
 from flawsmith.imaging.geometry import within_area
 from flawsmith.imaging.pixel_space import PixelSpace
@@ -45,12 +45,11 @@ class Classifier(Judge):
 
     @classmethod
     def resolve(cls, real: ImageSet) -> Settings:
-        previews = survey(real.items)
         return {
             "classes": real.classes,
-            "space": asdict(PixelSpace.of(previews)),
-            "flips": Framing.of(previews).flips,
-            "size": within_area(typical_size(real.items), SIDE),
+            "space": asdict(pixel_space(real.items)),
+            "flips": Framing.of(survey(real.items)).flips,
+            "size": [max(16, side) for side in within_area(typical_size(real.items), SIDE)],
         }
 
     def fit(self, data: ImageSet, budget: Budget) -> Curves:

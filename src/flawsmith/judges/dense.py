@@ -12,7 +12,7 @@ from torch import Tensor
 
 from flawsmith.data.cache import WORKING_SIZE
 from flawsmith.data.defects import Defect
-from flawsmith.data.images import ImageItem, ImageSet, survey, typical_size
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space, typical_size
 from flawsmith.imaging.geometry import Size, resize, within_area
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.judges.base import Judge, Settings
@@ -51,7 +51,7 @@ class DenseJudge(Judge):
         return {
             "classes": [label for label in real.classes if label != real.good],
             "good": real.good,
-            "space": asdict(PixelSpace(**asdict(PixelSpace.of(survey(real.items))) | {"alpha": False})),
+            "space": asdict(pixel_space(real.items)) | {"alpha": False},
             "scale": working_scale(real, cls.typical_defect),
         }
 

@@ -15,7 +15,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from flawsmith.data.images import ImageItem, ImageSet, survey, typical_size
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space, typical_size
 from flawsmith.errors import InputError, TrainingError
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import resize
@@ -54,7 +54,7 @@ class YoloJudge(BoxJudge):
         return {
             "classes": [label for label in real.classes if label != real.good],
             "good": real.good,
-            "space": asdict(PixelSpace.of(survey(real.items))),
+            "space": asdict(pixel_space(real.items)),
             "side": 32 * int(np.clip(round(side / 32), 2, 20)),
         }
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from flawsmith.data.images import ImageItem, ImageSet, survey
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey
 from flawsmith.imaging.framing import Framing
 from flawsmith.imaging.geometry import resize
 from flawsmith.imaging.lighting import relight
@@ -23,10 +23,9 @@ class Classic(Method):
 
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
-        previews = survey(data.items)
-        framing = Framing.of(previews)
+        framing = Framing.of(survey(data.items))
         return {
-            "space": asdict(PixelSpace.of(previews)),
+            "space": asdict(pixel_space(data.items)),
             "framing": asdict(framing),
             "smallest_crop": 0.75,
             "turn_chance": 0.0 if framing.fixed else 0.25,

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from flawsmith.data.defects import Defect
-from flawsmith.data.images import ImageItem, ImageSet, survey
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space
 from flawsmith.errors import InputError
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import Size
@@ -57,7 +57,7 @@ class Painter(Method):
 
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
-        space = PixelSpace.of(survey(data.items))
+        space = pixel_space(data.items)
         return {"space": asdict(space), "classes": data.defects, "free_side": free_growth(data), "resizes": True}
 
     def fit(self, data: ImageSet, budget: Budget) -> dict[str, Curves]:
@@ -193,7 +193,9 @@ def soft_patch(pixels: np.ndarray, mask: np.ndarray, size: Size, feather: float)
         return Patch(pixels, mask.astype(np.float32), mask)
     mask = solid(mask)
     opacity = np.minimum(1, depth(mask) / feather) if feather > 1 else mask.astype(np.float32)
-    return Patch(pixels, cv2.GaussianBlur(opacity, (3, 3), 0.6), mask)
+    # Softening the edge must not fade a speck that is all edge.
+    softened = cv2.GaussianBlur(opacity, (3, 3), 0.6)
+    return Patch(pixels, np.maximum(softened, 0.85 * opacity), mask)
 
 
 def _pick(options: Sequence[Picked], rng: np.random.Generator) -> Picked:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from flawsmith.data.images import ImageItem, ImageSet, survey, thumbnails, typical_size
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey, thumbnails, typical_size
 from flawsmith.imaging.framing import Framing
 from flawsmith.imaging.geometry import Size, resize, within_area
 from flawsmith.imaging.pixel_space import PixelSpace
@@ -39,14 +39,14 @@ class WholeImageGan(Method):
 
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
-        previews, size = survey(data.items), typical_size(data.items)
+        size = typical_size(data.items)
         side = given.get("side") or cls.canvas_side(size)
         # A size just above the canvas is cheaper to generate than to enlarge.
         canvas = size if within_area(size, side * 5 // 4) == size else within_area(size, side)
         return {
             "classes": [label for label, count in data.counts.items() if count],
-            "space": asdict(PixelSpace.of(previews)),
-            "framing": asdict(Framing.of(previews)),
+            "space": asdict(pixel_space(data.items)),
+            "framing": asdict(Framing.of(survey(data.items))),
             "size": size,
             "canvas": [max(SMALLEST_CANVAS, length) for length in canvas],
         }

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from flawsmith.data.images import ImageItem, ImageSet, survey
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space
 from flawsmith.data.signals import SignalItem, SignalSet
 from flawsmith.imaging.geometry import resize, size_of
-from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.metrics.copies import COPY_CORRELATION, near_copies
 from flawsmith.metrics.features import embed
 from flawsmith.metrics.pairs import psnr, ssim
@@ -18,7 +17,7 @@ from flawsmith.vibration.spectra import fft_magnitudes, magnitudes_and_features,
 
 class ImageLens:
     def __init__(self, real: ImageSet, network: str) -> None:
-        self.name, self.space = network, PixelSpace.of(survey(real.items))
+        self.name, self.space = network, pixel_space(real.items)
 
     def features(self, items: Sequence[ImageItem]) -> np.ndarray:
         return embed(items, self.name, self.space)

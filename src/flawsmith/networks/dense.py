@@ -14,7 +14,7 @@ class DenseNetwork(nn.Module):
     def __init__(self, stages: Sequence[nn.Module], colours: int, outputs: int, width: int) -> None:
         super().__init__()
         self.input, self.stages = ImageNetInput(colours), nn.ModuleList(stages)
-        self.stages[0].requires_grad_(False)
+        self.stages.requires_grad_(True)[0].requires_grad_(False)
         coarse = 32 * 2 ** len(stages)
         self.stride = 2 ** len(stages)
         self.head = nn.ModuleDict(

@@ -58,7 +58,8 @@ class _Head(nn.Module):
         self.register_buffer("scale", (1 / (std + 0.1 * std.mean() + 1e-4)).to(real.dtype))
         stride = 2 if real.shape[2] * real.shape[3] > 100 else 1
         self.first = spectral_norm(nn.Conv2d(real.shape[1], width, 3, stride, 1))
-        self.second = spectral_norm(nn.Conv2d(width, width, 3, 2, 1))
+        # oneDNN's bfloat16 gradients are garbage for a stride of 2 on a single column.
+        self.second = spectral_norm(nn.Conv2d(width, width, 3, 2 if real.shape[3] > stride else 1, 1))
         self.shared = nn.Parameter(torch.randn(width) / width**0.5)
         self.by_class = nn.Parameter(torch.zeros(classes, width))
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from flawsmith.data.dataset import DataSet
-from flawsmith.data.images import survey
+from flawsmith.data.images import pixel_space
 from flawsmith.imaging.geometry import Size
-from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.metrics.quality import Quality
 from flawsmith.report.overlays import with_labels
 from flawsmith.report.pictures import image_uri
@@ -26,7 +25,7 @@ def gallery(train: DataSet, quality: Quality | None) -> dict[str, list[Column]]:
     """The first samples of each class, not the best ones."""
     if quality is None or train.kind != "images":
         return {}
-    space = PixelSpace.of(survey(train.items))
+    space = pixel_space(train.items)
 
     def picture(item: Any) -> tuple[str, str]:
         return image_uri(with_labels(item, space, _shown_size(item.size))), item.name

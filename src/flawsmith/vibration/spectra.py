@@ -1,9 +1,9 @@
 """Spectra and features of windows, which are (count, samples, channels)."""
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
-MOST_BINS, BANDS, ENVELOPE_BANDS = 1024, 96, 24
+MOST_BINS, BANDS, ENVELOPE_BANDS, SHARED_BINS = 1024, 96, 24, 31
 
 
 def standardised(windows: np.ndarray) -> np.ndarray:
@@ -61,6 +61,10 @@ def with_magnitudes(windows: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
     halves = spectrum(standardised(windows))
     starts = band_starts(halves.shape[-2], MOST_BINS)
     gains = magnitudes / (pooled(np.abs(halves), starts) + 1e-9)
+    if windows.shape[-1] > 1:
+        # Channels share the fine structure of the change, or they would lose their coherence.
+        shared = (logs := np.log(gains + 1e-9)).mean(-1, keepdims=True)
+        gains = np.exp(shared + ndimage.uniform_filter1d(logs - shared, SHARED_BINS, axis=-2))
     halves = np.pad(halves * np.repeat(gains, np.diff(starts, append=halves.shape[-2]), -2), ((0, 0), (1, 0), (0, 0)))
     return levelled_like(fft.irfft(halves, windows.shape[-2], axis=-2), windows)
 

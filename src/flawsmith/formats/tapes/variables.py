@@ -1,6 +1,7 @@
 """MATLAB and NumPy files: named arrays, of which the long ones are channels."""
 
 import io
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ def parse(path: Path) -> Columns:
     from pymatreader import read_mat
     from scipy.io import matlab
 
-    variables = dict(_numeric(read_mat(path)))
+    with warnings.catch_warnings(action="ignore"):  # about MATLAB objects, which hold no waveform for us
+        variables = dict(_numeric(read_mat(path)))
     # The reader drops whether a vector was a row or a column, and the user's own code may care.
     shapes = {name: shape for name, shape, _ in matlab.whosmat(path)} if matlab.matfile_version(path)[0] < 2 else {}
     rows = {name for name, shape in shapes.items() if len(shape) == 2 and shape[0] == 1}
@@ -105,7 +107,7 @@ def _columns(variables: Variables, save: Callable[[Variables], bytes]) -> Column
 def _numeric(content: Any, path: str = "") -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(content, dict):
         for name, value in content.items():
-            if not name.startswith("__"):
+            if not name.startswith(("__", "#")):
                 yield from _numeric(value, f"{path}.{name}".lstrip("."))
     elif isinstance(content, list | tuple):
         for number, value in enumerate(content, 1):
