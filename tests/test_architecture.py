@@ -13,7 +13,7 @@ LAYERS = [
     "formats training",
     "pretrained",
     "metrics painting",
-    "methods judges",
+    "generators judges",
     "selection storage report",
     "studies",
     "api",

@@ -10,7 +10,7 @@ from samples import part, snapshot, write_class_folders
 
 import flawsmith
 from flawsmith import InputError
-from flawsmith.methods import classic
+from flawsmith.generators import classic
 from flawsmith.selection import auto, trial
 from flawsmith.storage.staging import staged
 

@@ -8,7 +8,7 @@ from samples import snapshot, surface
 
 import flawsmith
 from flawsmith import InputError
-from flawsmith.methods.registry import REGISTRY
+from flawsmith.generators.registry import REGISTRY
 
 PAINTERS = [entry.name for entry in REGISTRY if "masks" in entry.tasks and entry.name != "classic"]
 

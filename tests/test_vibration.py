@@ -21,7 +21,7 @@ from torch.distributions import Normal, kl_divergence
 import flawsmith
 from flawsmith.api.loading import training_part
 from flawsmith.data.splits import cross_validation, with_groups
-from flawsmith.methods.registry import REGISTRY
+from flawsmith.generators.registry import REGISTRY
 from flawsmith.networks.spectral import SpectrumCritic, SpectrumGenerator
 from flawsmith.selection import trial
 from flawsmith.training.losses import focal_loss, kl_to_unit_normal

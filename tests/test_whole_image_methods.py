@@ -12,8 +12,8 @@ from samples import part, snapshot, write_class_folders
 
 import flawsmith
 from flawsmith import InputError
+from flawsmith.generators.registry import REGISTRY
 from flawsmith.imaging import codec
-from flawsmith.methods.registry import REGISTRY
 
 NAMES = [entry.name for entry in REGISTRY if "classes" in entry.tasks]
 

@@ -4,9 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from flawsmith.errors import InputError
-
-# As an attribute, the verb takes the place of the subpackage of the same name.
-from flawsmith.methods.registry import methods
+from flawsmith.generators.registry import methods
 
 if TYPE_CHECKING:
     from flawsmith.api.augmenting import augment

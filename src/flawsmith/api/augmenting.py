@@ -13,8 +13,8 @@ from flawsmith.api.timing import DEFAULT_TIME, Clock
 from flawsmith.data.dataset import CLEAN, UNUSED, Item
 from flawsmith.errors import InputError
 from flawsmith.formats.writing import write_dataset
+from flawsmith.generators.model import resolve_settings
 from flawsmith.judges.registry import find_judge
-from flawsmith.methods.model import resolve_settings
 from flawsmith.progress import listener
 from flawsmith.report.pages import write_augment_report
 from flawsmith.report.wording import verdict_sentence

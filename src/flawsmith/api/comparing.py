@@ -11,8 +11,8 @@ from flawsmith.api.preparing import checkpoint_folder, prepare
 from flawsmith.api.results import Result, describe_comparison, describe_measurement, sample_quality
 from flawsmith.api.timing import DEFAULT_TIME, Clock
 from flawsmith.errors import InputError
+from flawsmith.generators.model import resolve_settings
 from flawsmith.judges.registry import find_judge
-from flawsmith.methods.model import resolve_settings
 from flawsmith.report.pages import write_compare_report
 from flawsmith.report.wording import ranking_sentence
 from flawsmith.selection.protocol import plan_protocol

@@ -13,7 +13,7 @@ from flawsmith.data.dataset import DataSet
 from flawsmith.data.splits import with_groups
 from flawsmith.errors import InputError
 from flawsmith.formats.writing import write_dataset
-from flawsmith.methods.model import Model, fit_model
+from flawsmith.generators.model import Model, fit_model
 from flawsmith.storage.models import load_model, save_model
 from flawsmith.storage.staging import staged
 from flawsmith.storage.tables import write_provenance

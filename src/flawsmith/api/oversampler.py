@@ -12,7 +12,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from flawsmith.data.windowing import windowed
 from flawsmith.errors import InputError
 from flawsmith.formats.arrays import from_arrays
-from flawsmith.methods.model import fit_model
+from flawsmith.generators.model import fit_model
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import seeded
 

@@ -49,11 +49,11 @@ def find_site(
     def best(corners: np.ndarray, flips: np.ndarray) -> tuple[np.ndarray, int, float]:
         for axis in np.flatnonzero(donor.touches.any(1)):
             side = int(not donor.touches[axis, 0])
-            gap = donor.gaps[axis, side]
-            corners[:, axis] = np.where(mirrored[flips, axis] ^ bool(side), room[axis] - gap, gap)
+            margin = donor.gaps[axis, side]
+            corners[:, axis] = np.where(mirrored[flips, axis] ^ bool(side), room[axis] - margin, margin)
         corners = corners.clip(0, room)
-        seen = _look(ground, (corners + np.divide(size, 2))[:, None] + PROBES * reach, space)
-        mismatch = np.square(seen - wanted[flips]).mean((1, 2))
+        seen = _look(ground, (corners + np.divide(size, 2)).astype(np.float32)[:, None] + PROBES * reach, space)
+        mismatch = np.einsum("ijk,ijk->i", gap := seen - wanted[flips], gap)
         for x0, y0, x1, y1 in taken:
             mismatch[((corners < (y1 + 2, x1 + 2)) & (corners + size > (y0 - 2, x0 - 2))).all(1)] = np.inf
         index = mismatch.argmin()

@@ -22,12 +22,16 @@ def regrown_mask(donor: Donor, size: Size, rng: np.random.Generator, roughness: 
     soft = refit(donor.mask.astype(np.float32), donor.size, size)
     reach = roughness * min(donor.radius * growth(donor, size), min(size) / 2)
     if reach >= 0.5:
-        shape = size_of(soft)
-        rows, columns = np.indices(shape, np.float32)
-        cell = max(4.0, math.sqrt(math.prod(size)) / 2)
-        for axis in (rows, columns):
-            axis += sum(reach / 2.2**octave * smooth_noise(shape, max(2, cell / 3**octave), rng) for octave in range(3))
-        soft = cv2.remap(soft, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        shape, cell = size_of(soft), max(4.0, math.sqrt(math.prod(size)) / 2)
+        # The pushes are summed on a grid as fine as the finest of them, and only the sum is enlarged.
+        finest = max(2.0, cell / 9)
+        grid = int(shape[0] / finest) + 2, int(shape[1] / finest) + 2
+        push = reach / 5 * rng.standard_normal((*grid, 2), np.float32)
+        for strength, span in ((reach, cell), (reach / 2.2, cell / 3)):
+            push += strength * smooth_noise(grid, max(1, span / finest), rng, 2)
+        push = cv2.resize(push, shape[::-1], interpolation=cv2.INTER_CUBIC)
+        flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+        soft = cv2.remap(soft, push, None, flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
     return soft > min(0.5, 0.7 * soft[box_mask(size)].max())
 
 
@@ -37,7 +41,7 @@ def regrown_pixels(
     """The donor's window at `size`, with the defect's own look everywhere under `mask`."""
     scale = growth(donor, size)
     if scale <= STRETCH:
-        return refit(_filled(donor), donor.size, size)
+        return refit(_filled(donor), donor.size, size, sharp=True)
     sigma = min(2.5, max(1.0, donor.radius / 2))
     shape = refit(blur(_filled(donor), sigma), donor.size, size)
     return shape + native_grain(donor, sigma, ground, rng) + _mottle(donor, mask, scale, rng)

@@ -36,7 +36,7 @@ def cut(image: np.ndarray, window: Bounds) -> np.ndarray:
     return part.reshape(bottom - top, right - left, *image.shape[2:])
 
 
-def refit(layer: np.ndarray, old: Size, new: Size) -> np.ndarray:
+def refit(layer: np.ndarray, old: Size, new: Size, sharp: bool = False) -> np.ndarray:
     """A window's layer, stretched so that its defect goes from the `old` size to the `new` one."""
     if old == new:
         return layer
@@ -45,7 +45,7 @@ def refit(layer: np.ndarray, old: Size, new: Size) -> np.ndarray:
     shift = old_across + (0.5 - across) * x - 0.5, old_down + (0.5 - down) * y - 0.5
     shape = new[0] + 2 * down, new[1] + 2 * across
     source = blur(layer, 0.3 * min(x, y)) if min(x, y) > 1.4 else layer
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    flags = (cv2.INTER_CUBIC if sharp else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
     matrix = np.array([[x, 0, shift[0]], [0, y, shift[1]]])
     return cv2.warpAffine(source, matrix, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE).reshape(
         *shape, *layer.shape[2:]
@@ -62,9 +62,9 @@ def surrounding_level(pixels: np.ndarray, known: np.ndarray) -> np.ndarray:
     return cv2.resize(level, known.shape[::-1], interpolation=cv2.INTER_LINEAR).reshape(pixels.shape)
 
 
-def smooth_noise(size: Size, cell: float, rng: np.random.Generator) -> np.ndarray:
+def smooth_noise(size: Size, cell: float, rng: np.random.Generator, layers: int = 1) -> np.ndarray:
     """Noise of about unit spread that changes over `cell` pixels."""
-    grid = rng.standard_normal((int(size[0] / cell) + 2, int(size[1] / cell) + 2), np.float32)
+    grid = rng.standard_normal((int(size[0] / cell) + 2, int(size[1] / cell) + 2, layers), np.float32)
     return cv2.resize(grid, size[::-1], interpolation=cv2.INTER_CUBIC)
 
 

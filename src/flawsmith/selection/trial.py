@@ -10,9 +10,9 @@ from pathlib import Path
 
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.data.splits import Split
+from flawsmith.generators.model import Model, fit_model
+from flawsmith.generators.registry import find_method
 from flawsmith.judges.base import Judge, Settings
-from flawsmith.methods.model import Model, fit_model
-from flawsmith.methods.registry import find_method
 from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
 from flawsmith.seeds import derive_seed

@@ -19,9 +19,9 @@ from flawsmith.errors import InputError
 from flawsmith.formats.folder import Folder
 from flawsmith.formats.reading import read_dataset
 from flawsmith.formats.writing import write_dataset
+from flawsmith.generators.model import Model, build_method
 from flawsmith.judges.base import Judge
 from flawsmith.judges.registry import JUDGES
-from flawsmith.methods.model import Model, build_method
 from flawsmith.storage.documents import read_document, write_document
 from flawsmith.training.checkpoints import portable
 

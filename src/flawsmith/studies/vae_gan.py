@@ -11,8 +11,8 @@ import numpy as np
 from flawsmith.data.signals import SignalSet, single_windows
 from flawsmith.data.splits import Split, cross_validation, hold_out
 from flawsmith.errors import InputError
+from flawsmith.generators.model import fit_model
 from flawsmith.judges.diagnoser import Diagnoser
-from flawsmith.methods.model import fit_model
 from flawsmith.metrics.evidence import class_mean
 from flawsmith.metrics.quality import assess
 from flawsmith.report.pictures import confusion_figure, drawing, figure_uri

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from flawsmith.data.images import ImageItem, ImageSet
+from flawsmith.generators.base import Settings
+from flawsmith.generators.model import build_method, resolve_settings
+from flawsmith.generators.painter import Painter, Patch
+from flawsmith.generators.transplant import transplanted
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import Size
-from flawsmith.methods.base import Settings
-from flawsmith.methods.model import build_method, resolve_settings
-from flawsmith.methods.painter import Painter, Patch
-from flawsmith.methods.transplant import transplanted
 from flawsmith.painting.canvas import SIDE, from_canvas, to_canvas
 from flawsmith.painting.donors import Donor, box_mask
 from flawsmith.painting.regrowth import native_grain

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flawsmith.data.signals import SignalItem, SignalSet
-from flawsmith.methods.base import Method
+from flawsmith.generators.base import Method
 from flawsmith.seeds import random_stream
 
 

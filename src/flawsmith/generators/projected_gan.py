@@ -7,10 +7,10 @@ import numpy as np
 from torch import Tensor, nn
 
 from flawsmith.data.images import ImageItem, ImageSet
+from flawsmith.generators.base import Settings
+from flawsmith.generators.detail import LARGEST_SIDE, Detailer
+from flawsmith.generators.whole_image import WholeImageGan
 from flawsmith.imaging.geometry import Size, within_area
-from flawsmith.methods.base import Settings
-from flawsmith.methods.detail import LARGEST_SIDE, Detailer
-from flawsmith.methods.whole_image import WholeImageGan
 from flawsmith.networks.styled import StyledGenerator
 from flawsmith.pretrained import frozen_stages
 from flawsmith.training.budget import Budget

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft, ndimage
 
 from flawsmith.data.signals import SignalItem, SignalSet
-from flawsmith.methods.base import Settings
-from flawsmith.methods.waves import Wave, WaveMethod
+from flawsmith.generators.base import Settings
+from flawsmith.generators.waves import Wave, WaveMethod
 from flawsmith.vibration.retiming import Ringing
 from flawsmith.vibration.spectra import spectrum
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from flawsmith.data.images import ImageItem
-from flawsmith.methods.classic import Classic
+from flawsmith.generators.classic import Classic
 
 
 class AnnotatedClassic(Classic):

@@ -21,7 +21,7 @@ class Entry:
 
     def load(self) -> Any:
         module, _, name = self.path.partition(":")
-        return getattr(importlib.import_module(f"flawsmith.methods.{module}"), name)
+        return getattr(importlib.import_module(f"flawsmith.generators.{module}"), name)
 
 
 REGISTRY = [

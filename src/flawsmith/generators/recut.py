@@ -3,7 +3,7 @@
 import numpy as np
 
 from flawsmith.data.signals import random_windows
-from flawsmith.methods.waves import Wave, WaveMethod, waves_of
+from flawsmith.generators.waves import Wave, WaveMethod, waves_of
 
 
 class Recut(WaveMethod):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from flawsmith.data.signals import SignalItem, SignalSet
-from flawsmith.methods.base import Settings
-from flawsmith.methods.waves import Wave, WaveMethod
+from flawsmith.generators.base import Settings
+from flawsmith.generators.waves import Wave, WaveMethod
 from flawsmith.metrics.distribution import squared_distances
 from flawsmith.vibration.spectra import fft_magnitudes, with_magnitudes
 

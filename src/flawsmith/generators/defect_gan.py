@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from flawsmith.data.images import ImageSet
+from flawsmith.generators.base import Settings
+from flawsmith.generators.painter import Painter, Patch, soft_patch
+from flawsmith.generators.transplant import feather_for, transplanted
 from flawsmith.imaging.geometry import Size, blur
-from flawsmith.methods.base import Settings
-from flawsmith.methods.painter import Painter, Patch, soft_patch
-from flawsmith.methods.transplant import feather_for, transplanted
 from flawsmith.networks.defect_generator import DefectGenerator
 from flawsmith.painting.canvas import RIM, SIDE, from_canvas, to_canvas
 from flawsmith.painting.donors import Donor
@@ -24,7 +24,7 @@ from flawsmith.training.projected import ProjectedLesson
 
 VIEWS, FEWEST_VIEWS, MAX_STEPS = 600, 32, 5000
 # Pixels are seen relative to the surface's mean, times this, so that exposure does not matter.
-CONTRAST = 2.0
+CONTRAST, SHADE_WEIGHT = 2.0, 4.0
 
 
 class DefectGan(Painter):
@@ -40,9 +40,11 @@ class DefectGan(Painter):
         super().fit(data, budget)
         surfaces, views, labels, conditions = self._views()
 
-        def forge(generator: nn.Module, rows: Tensor) -> tuple[Tensor, float]:
+        def forge(generator: nn.Module, rows: Tensor) -> tuple[Tensor, Tensor]:
             change, mask = generator(surfaces[rows], labels[rows], conditions[rows])
-            return torch.cat([surfaces[rows] + mask * change, 2 * mask - 1], 1), 0.0
+            made = torch.cat([surfaces[rows] + mask * change, 2 * mask - 1], 1)
+            # A pull towards the example's overall shade and area gives a right start, and leaves the shape free.
+            return made, SHADE_WEIGHT * (made - views[rows]).mean((2, 3)).abs().mean()
 
         stages = frozen_stages(2, self.space.colours, self.device)
         lesson = ProjectedLesson(self.networks["generator"], forge, stages, views, labels)

@@ -11,10 +11,10 @@ import numpy as np
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem, ImageSet, pixel_space
 from flawsmith.errors import InputError
+from flawsmith.generators.base import Method, Settings
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import Size
 from flawsmith.imaging.pixel_space import PixelSpace
-from flawsmith.methods.base import Method, Settings
 from flawsmith.painting.donors import Donor
 from flawsmith.painting.placement import Site, find_site
 from flawsmith.painting.regrowth import within_box
@@ -30,7 +30,7 @@ Picked = TypeVar("Picked")
 Plan = tuple[Donor, ImageItem, Site]
 Painted = tuple[ImageItem, ImageItem, np.ndarray, list[Defect]]  # the example, the ground, and what it became
 
-ATTEMPTS, GROUNDS_COMPARED, MOST_PER_IMAGE, SCREENED = 40, 3, 3, 200
+ATTEMPTS, GROUNDS_COMPARED, MOST_PER_IMAGE, SCREENED = 40, 2, 3, 200
 # A new defect must change the surface by this share of its example's contrast, and by this much of the range.
 VISIBLE_SHARE, VISIBLE = 0.5, 3 / 255
 
@@ -149,10 +149,13 @@ class Painter(Method):
         mask = patch.mask[in_window]
         if not mask.any():
             return None
-        change = ((patch.pixels.clip(0, 1) - surface) * patch.opacity[..., None])[in_window]
-        if np.abs(change[mask]).mean() < max(
-            VISIBLE, VISIBLE_SHARE * donor.contrast * min(1, surface.mean() / (donor.surface.mean() + 1e-3))
-        ):
+        needed = max(VISIBLE, VISIBLE_SHARE * donor.contrast * min(1, surface.mean() / (donor.surface.mean() + 1e-3)))
+        change = ((patch.pixels - surface) * patch.opacity[..., None])[in_window]
+        if self.learns:
+            # A network tends to paint too gently, most of all early in its training.
+            change *= max(1, 1.5 * needed / (np.abs(change[mask]).mean() + 1e-6))
+        change = (surface[in_window] + change).clip(0, 1) - surface[in_window]
+        if np.abs(change[mask]).mean() < needed:
             return None
         stored = self.colour_space.to_stored(surface[in_window] + change, ground.encoding)
         colours = 3 if stored.shape[2] >= 3 else 1

@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from flawsmith.data.images import ImageSet
-from flawsmith.methods.base import Settings
-from flawsmith.methods.whole_image import WholeImageGan
+from flawsmith.generators.base import Settings
+from flawsmith.generators.whole_image import WholeImageGan
 from flawsmith.networks.convolutional import ConvCritic, ConvGenerator
 from flawsmith.training.adversarial import AdversarialLesson
 from flawsmith.training.budget import Budget

@@ -10,8 +10,8 @@ import torch
 
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.errors import InputError
-from flawsmith.methods.base import Method, Settings
-from flawsmith.methods.registry import find_method
+from flawsmith.generators.base import Method, Settings
+from flawsmith.generators.registry import find_method
 from flawsmith.progress import listener
 from flawsmith.seeds import derive_seed
 from flawsmith.training.budget import Budget

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey, thumbnails, typical_size
+from flawsmith.generators.base import Method, Settings
+from flawsmith.generators.finishing import finish
 from flawsmith.imaging.framing import Framing
 from flawsmith.imaging.geometry import Size, resize, within_area
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.imaging.sharpness import band_levels
 from flawsmith.imaging.texture import restore_texture
-from flawsmith.methods.base import Method, Settings
-from flawsmith.methods.finishing import finish
 from flawsmith.parallel import thread_map
 from flawsmith.seeds import random_stream
 from flawsmith.training.device import from_batch, to_batch

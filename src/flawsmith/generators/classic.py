@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey
+from flawsmith.generators.base import Method, Settings
+from flawsmith.generators.finishing import finish
 from flawsmith.imaging.framing import Framing
 from flawsmith.imaging.geometry import resize
 from flawsmith.imaging.lighting import relight
 from flawsmith.imaging.pixel_space import PixelSpace
-from flawsmith.methods.base import Method, Settings
-from flawsmith.methods.finishing import finish
 from flawsmith.parallel import thread_map
 from flawsmith.seeds import random_stream
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from flawsmith.data.signals import SignalSet, random_windows
-from flawsmith.methods.base import Settings
-from flawsmith.methods.waves import Wave, WaveMethod, waves_of
+from flawsmith.generators.base import Settings
+from flawsmith.generators.waves import Wave, WaveMethod, waves_of
 from flawsmith.networks.spectral import SpectrumCritic, SpectrumEncoder, SpectrumGenerator
 from flawsmith.seeds import random_stream
 from flawsmith.training.autoencoding import AutoencodingLesson

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from flawsmith.generators.painter import Painter, Patch, soft_patch
 from flawsmith.imaging.geometry import Size
-from flawsmith.methods.painter import Painter, Patch, soft_patch
 from flawsmith.painting.donors import Donor
 from flawsmith.painting.regrowth import growth, regrown_mask, regrown_pixels
 from flawsmith.painting.windows import refit, surrounding_level

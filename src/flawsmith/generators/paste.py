@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from flawsmith.generators.painter import Painter, Patch, soft_patch
 from flawsmith.imaging.geometry import Size
-from flawsmith.methods.painter import Painter, Patch, soft_patch
 from flawsmith.painting.donors import Donor
 from flawsmith.painting.regrowth import regrown_mask
 from flawsmith.painting.windows import refit
@@ -11,4 +11,4 @@ from flawsmith.painting.windows import refit
 
 class Paste(Painter):
     def render(self, donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Generator) -> Patch:
-        return soft_patch(refit(donor.pixels, donor.size, size), regrown_mask(donor, size, rng, 0), size, 1)
+        return soft_patch(refit(donor.pixels, donor.size, size, sharp=True), regrown_mask(donor, size, rng, 0), size, 1)
