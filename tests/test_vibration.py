@@ -22,7 +22,7 @@ import flawsmith
 from flawsmith.api.loading import training_part
 from flawsmith.data.splits import cross_validation, with_groups
 from flawsmith.generators.registry import REGISTRY
-from flawsmith.networks.spectral import SpectrumCritic, SpectrumGenerator
+from flawsmith.networks.spectral import Doubling, SpectrumCritic, SpectrumGenerator
 from flawsmith.selection import trial
 from flawsmith.training.losses import focal_loss, kl_to_unit_normal
 from flawsmith.vibration.simulator import simulate_bearing
@@ -171,6 +171,11 @@ def test_losses_match_their_closed_forms():
     logits = torch.tensor([[0.8, 0.2]]).log()
     assert focal_loss(logits, torch.tensor([0]), 2) == pytest.approx(-(0.2**2) * np.log(0.8), rel=1e-5)
     assert focal_loss(logits, torch.tensor([1]), 0) == pytest.approx(-np.log(0.2))
+
+
+def test_the_fast_doubling_equals_a_transposed_convolution():
+    layer, values = Doubling(12, 6, 3), torch.randn(2, 12, 1, 9)
+    torch.testing.assert_close(layer(values), torch.nn.ConvTranspose2d.forward(layer, values))
 
 
 def test_the_models_of_different_classes_share_nothing():

@@ -32,7 +32,7 @@ def pretrained_network(name: str) -> Any:
 
     options: dict[str, Any] = {"img_size": 224} if name == "dinov2-small" else {}
     with torch.device("meta"):
-        network = timm.create_model(TIMM_NAMES[name], num_classes=0, **options)
+        network: Any = timm.create_model(TIMM_NAMES[name], num_classes=0, **options)
     path = weights_file(name)
     try:
         weights = _read_weights(path)

@@ -65,7 +65,7 @@ def augment(
         outcome = run(protocol, Workshop(plan, find_judge(plan.judge, train.task), stage.scratch), budget)
 
         listener().update("writing", 0)
-        shipped, model = outcome.shipped.items if outcome.shipped else [], outcome.shipped and outcome.shipped.model
+        shipped, model = (outcome.shipped.items, outcome.shipped.model) if outcome.shipped else ([], None)
         added = _write_dataset(prepared, shipped, stage.draft / "dataset")
         below = "train/" if prepared.set_aside else ""
         write_provenance(stage.draft / "synthetic.csv", added, plan.chosen or "", plan.seed, below)
@@ -82,7 +82,9 @@ def augment(
             "method": model.name if model else None,
             "added": {label: counts[label] for label in train.classes if label != CLEAN},
             "trained_on": train.amounts,
-            "measurement": describe_measurement(outcome.measurement, protocol, outcome.judge, model and model.name),
+            "measurement": describe_measurement(
+                outcome.measurement, protocol, outcome.judge, model.name if model else None
+            ),
             "trials": {name: describe_comparison(trial) for name, trial in outcome.trials.items()},
             "quality": quality and quality.scores,
             "notes": [*outcome.notes, *(model.method.notes() if model else [])],

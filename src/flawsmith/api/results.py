@@ -73,9 +73,9 @@ def sample_quality(train: DataSet, added: Sequence[Item]) -> Quality | None:
 
 
 def repeat_command(data: Source, test: Source | None, out: Path) -> str:
-    words = ["flawsmith", "augment", *(paths_among(data) or ["DATA"]), "-o", f"{out}-again"]
+    words: list[object] = ["flawsmith", "augment", next(iter(paths_among(data)), "DATA"), "-o", f"{out}-again"]
     if test is not None:
-        words += ["--test", *(paths_among(test) or ["TEST"])]
+        words += ["--test", next(iter(paths_among(test)), "TEST")]
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return quote([str(word) for word in (*words, "--recipe", out / "result.json")])
 

@@ -99,7 +99,7 @@ class Finder:
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:
-        names = defaultdict(list)
+        names: dict[str, list[str]] = defaultdict(list)
         for base, found in self._by_base.items():
             names[stem_of(base)] += found
         return names

@@ -49,7 +49,7 @@ class LabelMe(AnnotatedLayout):
     def read(self) -> None:
         self.version = "5.0.0"
         self.embedded: dict[str, bytes] = {}  # images that exist only inside their JSON file
-        found = {}
+        found: dict[str, tuple[Any, list[Shape]]] = {}
         for file in self.folder.with_suffix([".json"]):
             with self.noting_problems(file):
                 content = json.loads(read_text(self.folder.root / file)[0])
@@ -70,7 +70,7 @@ class LabelMe(AnnotatedLayout):
 
     def write_labels(self, item: ImageItem, target: Path) -> None:
         folder = parent_of(self.label_files[item.sources[0].name])
-        content = {
+        content: dict[str, Any] = {
             "version": self.version,
             "flags": {},
             "shapes": [shape for defect in item.defects for shape in _shapes_of(defect)],

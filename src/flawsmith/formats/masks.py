@@ -128,7 +128,7 @@ class MaskFolders(AnnotatedLayout):
         if IGNORED_INDEX in used and used[-2] < MOST_INDICES:
             used.remove(IGNORED_INDEX)
         listed = _listed_names(self.folder.root / self.name_files[0]) if self.name_files else {}
-        names = {}
+        names: dict[int, str] = {}
         for code in used:
             homes = {self.folders[image] for image, own in codes.items() if code in own}
             by_folder = homes.pop() if len(homes) == 1 and len(set(self.folders.values())) > 1 else None

@@ -40,7 +40,7 @@ def assemble(layout: Layout, where: str) -> DataSet:
         layout.items = _with_one_spelling(layout.items)
     if not layout.items:
         refuse(layout.problems)
-    classes = tuple(sorted({label for item in layout.items for label in item.labels} | {layout.good} & {CLEAN}))
+    classes = tuple(sorted({label for item in layout.items for label in item.labels} | {CLEAN} & {layout.good}))
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{where}: {len(classes)} classes, over the limit of {MAX_CLASSES}. Check the layout.")
     return DataSet(

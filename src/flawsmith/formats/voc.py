@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from defusedxml.ElementTree import fromstring
@@ -37,7 +38,8 @@ class Voc(AnnotatedLayout):
         ]
         files = [name for name in self.folder.named(*LIST_FILES) if "Segmentation" not in name.split("/")]
         self.lists = [ImageList.read(self, name, split_named(stem_of(name))) for name in files]
-        splits, found = listed_splits(self.lists), {}
+        splits = listed_splits(self.lists)
+        found: dict[str, tuple[Any, list[Defect]]] = {}
         for file in self.folder.with_suffix([".xml"]):
             with self.noting_problems(file):
                 root = fromstring(read_text(self.folder.root / file)[0].strip())

@@ -165,7 +165,9 @@ class Yolo(AnnotatedLayout):
             edges = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
         if not all(-SLIP_SHARE <= edge <= 1 + SLIP_SHARE for edge in edges) or min(values[2:4]) < 0:
             size = read_encoding(self.folder.root / image).size
-            inside(_points(values, size).ravel() if len(values) == 4 else bounds_of(_points(values, size)), size)
+            inside(
+                _points(values, size).ravel().tolist() if len(values) == 4 else bounds_of(_points(values, size)), size
+            )
         return self.names.get(int(identity), str(int(identity))), values, line
 
 

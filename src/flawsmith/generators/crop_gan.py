@@ -58,7 +58,7 @@ class CropGan(Painter):
 
     def _crops(self) -> ImageSet:
         like = codec.Encoding((SIDE, SIDE), self.space.channels + (not self.space.alpha))
-        items = []
+        items: list[ImageItem] = []
         for label in self.examples.defects:
             for donor in (
                 d for item in self.examples.by_class[label] for d in self.donors(item, label)[:CROPS_PER_IMAGE]

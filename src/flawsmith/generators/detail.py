@@ -80,7 +80,7 @@ class Detailer(nn.Module):
 
 def _enlarged(small: np.ndarray, size: Size) -> np.ndarray:
     """Without the finest chequer, which a pixel shuffle leaves and enlarging would show."""
-    swing = np.float32([1, -2, 1]) / 4
+    swing = np.array([1, -2, 1], np.float32) / 4
     return resize(small - cv2.sepFilter2D(small, -1, swing, swing).reshape(small.shape), size)
 
 

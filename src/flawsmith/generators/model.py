@@ -75,7 +75,7 @@ def build_method(name: str, examples: DataSet, settings: Settings) -> Method:
     method.networks.to(method.device).eval()
     for module in method.networks.modules():
         if isinstance(module, torch.nn.Conv2d | torch.nn.ConvTranspose2d):
-            module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            module.to(memory_format=torch.channels_last)
     return method
 
 

@@ -202,7 +202,7 @@ def soft_patch(pixels: np.ndarray, mask: np.ndarray, size: Size, feather: float)
 
 
 def _pick(options: Sequence[Picked], rng: np.random.Generator) -> Picked:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _finished(example: ImageItem, ground: ImageItem, pixels: np.ndarray, defects: list[Defect]) -> ImageItem:

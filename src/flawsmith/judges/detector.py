@@ -63,7 +63,10 @@ class Detector(DenseJudge, BoxJudge):
     def _targets(self, item: ImageItem, move: np.ndarray, cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         stride = self.network.stride
         heat = np.zeros((len(self.classes), cells, cells), np.float32)
-        boxes, weights = np.tile(np.float32([0, 0, 1, 1]), (cells, cells, 1)), np.zeros((cells, cells), np.float32)
+        boxes, weights = (
+            np.tile(np.array([0, 0, 1, 1], np.float32), (cells, cells, 1)),
+            np.zeros((cells, cells), np.float32),
+        )
         centres = stride * (np.arange(cells) + 0.5)
         for defect in sorted(item.defects, key=lambda own: -own.size[0] * own.size[1]):
             corners = np.reshape(defect.box, (2, 2)) * self.stretch(item) * move.diagonal() + move[:, 2]

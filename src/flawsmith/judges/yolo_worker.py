@@ -45,7 +45,7 @@ def train(request: dict[str, Any]) -> list[float]:
         "workers": 0,
         "project": str(Path.cwd()),
     }
-    trainer = UnscoredTrainer(overrides=options | dict.fromkeys(("amp", "val", "plots", "save"), False))
+    trainer: Any = UnscoredTrainer(overrides=options | dict.fromkeys(("amp", "val", "plots", "save"), False))
     losses: list[float] = []
     trainer.add_callback("on_train_batch_end", lambda own: losses.append(round(float(own.loss.detach()), 4)))
     trainer.train()
@@ -56,7 +56,7 @@ def train(request: dict[str, Any]) -> list[float]:
 
 
 def detect(request: dict[str, Any]) -> list[list[list[float]]]:
-    model = YOLO(NETWORK)
+    model: Any = YOLO(NETWORK)
     model.model = DetectionModel(NETWORK, nc=request["classes"], verbose=False)
     model.model.load_state_dict(load_file("weights.safetensors"))
     answers = []

@@ -9,7 +9,7 @@ def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def frechet_distance(real: np.ndarray, fake: np.ndarray) -> float:
     """FID (Heusel et al.). The trace of the root of the covariances' product comes from one small SVD."""
-    first, second = (np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), mode="r") for x in (real, fake))
+    first, second = (np.asarray(np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), mode="r")) for x in (real, fake))
     shared = np.linalg.svd(first @ second.T, compute_uv=False).sum()
     return float(((real.mean(0) - fake.mean(0)) ** 2).sum() + (first**2).sum() + (second**2).sum() - 2 * shared)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 DOUBLINGS = 4
@@ -25,6 +26,27 @@ class GroupedLinear(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         by_model = values.reshape(len(values), *self.weight.shape[:2]).transpose(0, 1)
         return torch.baddbmm(self.bias, by_model, self.weight).transpose(0, 1).flatten(1)
+
+
+class Doubling(nn.ConvTranspose2d):
+    """A transposed convolution, computed as a plain one for the even and the odd outputs, which is far faster."""
+
+    def __init__(self, inputs: int, outputs: int, groups: int) -> None:
+        super().__init__(inputs, outputs, (1, 4), (1, 2), (0, 1), groups=groups)
+
+    def forward(self, values: Tensor) -> Tensor:  # type: ignore[override]
+        taps = F.pad(self.weight[:, :, 0].unflatten(0, (self.groups, -1)).transpose(1, 2), (1, 1)).flip(3)
+        weight = torch.stack([taps[..., 1::2], taps[..., ::2]], 2).flatten(0, 2)[:, :, None]
+        bias = None if self.bias is None else self.bias.repeat_interleave(2)
+        phases = F.conv2d(values, weight, bias, padding=(0, 1), groups=self.groups)
+        return (
+            phases[:, :, 0]
+            .transpose(1, 2)
+            .unflatten(2, (-1, 2))
+            .transpose(2, 3)
+            .flatten(1, 2)
+            .transpose(1, 2)[:, :, None]
+        )
 
 
 class SpectrumEncoder(nn.Module):
@@ -55,7 +77,7 @@ class SpectrumGenerator(nn.Module):
         self.first = GroupedLinear(models, latent, widths[0] * self.start[2])
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise(models * width for width in (*widths, channels)):
-            doubling = nn.ConvTranspose2d(inputs, outputs, (1, 4), (1, 2), (0, 1), groups=models)
+            doubling = Doubling(inputs, outputs, models)
             layers += [nn.BatchNorm2d(inputs), nn.ReLU(), doubling]
         self.layers = nn.Sequential(*layers)
 

@@ -74,7 +74,7 @@ class Donor:
         """The window with the defect mirrored out over its surroundings, so that any new outline is full."""
         outside = (~self.mask).astype(np.uint8)
         labels = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-        nearest = np.argwhere(self.mask)[labels - 1]
+        nearest = np.argwhere(self.mask)[labels.astype(int) - 1]
         mirrored = (2 * nearest - np.moveaxis(np.indices(self.mask.shape), 0, 2)).clip(
             0, np.subtract(self.mask.shape, 1)
         )

@@ -96,7 +96,7 @@ def _surface_map(item: ImageItem, space: PixelSpace) -> np.ndarray:
             shares,
         ]
     )
-    holes = np.zeros(size, np.uint8)
+    holes: np.ndarray = np.zeros(size, np.uint8)
     for defect in item.defects:
         if seen := defect.reframed((0, 0, item.size[1], item.size[0]), size):
             seen.draw(holes)

@@ -26,12 +26,12 @@ def regrown_mask(donor: Donor, size: Size, rng: np.random.Generator, roughness: 
         # The pushes are summed on a grid as fine as the finest of them, and only the sum is enlarged.
         finest = max(2.0, cell / 9)
         grid = int(shape[0] / finest) + 2, int(shape[1] / finest) + 2
-        push = reach / 5 * rng.standard_normal((*grid, 2), np.float32)
+        push: np.ndarray = reach / 5 * rng.standard_normal((*grid, 2), np.float32)
         for strength, span in ((reach, cell), (reach / 2.2, cell / 3)):
             push += strength * smooth_noise(grid, max(1, span / finest), rng, 2)
         push = cv2.resize(push, shape[::-1], interpolation=cv2.INTER_CUBIC)
         flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-        soft = cv2.remap(soft, push, None, flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        soft = cv2.remap(soft, push, None, flags, borderMode=cv2.BORDER_REPLICATE)
     return soft > min(0.5, 0.7 * soft[box_mask(size)].max())
 
 
@@ -76,7 +76,9 @@ def _mottle(donor: Donor, mask: np.ndarray, scale: float, rng: np.random.Generat
     if not donor.distinct:
         return np.zeros((*mask.shape, 1), np.float32)
     inside = donor.pixels[donor.mask]
-    noise = sum(smooth_noise(size_of(mask), cell, rng) for cell in (3, 6)) * min(0.5, 0.3 * math.log2(scale))
+    noise = (smooth_noise(size_of(mask), 3, rng) + smooth_noise(size_of(mask), 6, rng)) * min(
+        0.5, 0.3 * math.log2(scale)
+    )
     return noise[..., None] * inside.std(0)
 
 

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from flawsmith.imaging import codec
 from flawsmith.training.loop import LOG_EVERY, Curves
 
 COLOURS = ("#1f6fb2", "#d9822b", "#3b8f5a", "#a23b72", "#6b5fb5", "#8a6d3b", "#5d6b79", "#1aa3a3", "#c0392b")
 STYLE = {
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.size": 9,

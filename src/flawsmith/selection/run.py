@@ -26,7 +26,8 @@ class Outcome:
 
 def run(protocol: Protocol, workshop: Workshop, budget: Budget) -> Outcome:
     recipe, train = workshop.recipe, protocol.train
-    auto, trials, notes = recipe.method == "auto", {}, []
+    auto, notes = recipe.method == "auto", []
+    trials: dict[str, Comparison] = {}
     if not recipe.decided:
         recipe.chosen, recipe.decided = CANDIDATES[train.task][0] if auto else recipe.method, True
         if protocol.choosing:

@@ -13,9 +13,9 @@ def fault_in(wave: np.ndarray) -> str | None:
     if low == high:
         return "is flat. Check the sensor, or name the other channels in a `channel` column of metadata.csv"
     for edge in (low, high):
-        at_edge = np.count_nonzero(wave == edge)
+        at_edge = int(np.count_nonzero(wave == edge))
         # A coarse converter also repeats its extreme value, but then the values next to it are more common still.
-        beside = np.count_nonzero((wave != edge) & (np.abs(wave - edge) <= 0.05 * (high - low)))
+        beside = int(np.count_nonzero((wave != edge) & (np.abs(wave - edge) <= 0.05 * (high - low))))
         if at_edge > max(4, CLIPPED_SHARE * len(wave), beside) and len(np.unique(wave[:100_000])) > 64:
             return f"is clipped: {at_edge / len(wave):.1%} of it stands at {edge:g}. Record it with a wider range"
     if 0 <= low < 0.25 * middle and np.quantile(wave, 0.99) - middle > 4 * (middle - low):

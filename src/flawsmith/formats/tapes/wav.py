@@ -23,7 +23,7 @@ def open_tape(path: Path) -> Tape:
 
     def encode(wave: np.ndarray, picked: Sequence[int], rate: float | None, rpm: float | None) -> tuple[bytes, None]:
         # Channels that are not used stay in their places, silent.
-        every = np.zeros((len(wave), info.channels), np.float64 if info.subtype == "DOUBLE" else np.float32)
+        every: np.ndarray = np.zeros((len(wave), info.channels), np.float64 if info.subtype == "DOUBLE" else np.float32)
         every[:, picked] = wave
         if info.subtype in ("FLOAT", "DOUBLE"):
             return as_float_wav(every, rate)[0], None
