@@ -188,6 +188,7 @@ FAULTS = [
         r"image 10: the image .* is missing",
     ),
     ("coco boxes", rewrite("annotations.json", '"height": 96', '"height": 200'), r"is for an image of 160×200"),
+    ("coco boxes", lambda root: put(root / "annotations.json", ""), r"annotations.json: cannot be read"),
     ("voc", rewrite("Annotations/part0_0.xml", "<xmax>", "<xmax>9"), r"part0_0.xml, object 1: the box"),
     ("voc", rewrite("Annotations/part0_0.xml", "</size>", ""), r"part0_0.xml: cannot be read"),
     (

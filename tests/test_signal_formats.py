@@ -36,7 +36,7 @@ FILES = {
     "german.csv": table("Messung 4;;\n\nZeit [ms];x;y\n", ";", ",", 1000 * TIMES, "\r\n", ";;\n"),
     "units.txt": table("t\tx\ty\nms\tg\tg\n", "\t", first=1000 * TIMES, encoding="utf-16"),
     "spaces.dat": table("# Sample rate: 2 kHz\n", "  ", first=None),
-    "counted.csv": table("fs,2000\n,x,y\n", first=range(len(WAVE)), footer="End of export\n"),
+    "counted.csv": table("fs,2000\n,x,y\n  \n", first=range(len(WAVE)), footer="End of export\n"),
     "dated.csv": table("stamp,x,y\n", first=[f"01/02/2024 10:00:{own:07.4f}" for own in TIMES]),
     "chinese.csv": table("时间,水平振动,垂直振动\n", encoding="gb18030"),
     "24bit.wav": lambda path: soundfile.write(path, WAVE, RATE, "PCM_24"),
@@ -137,6 +137,7 @@ FAULTS = {
     "bad.wav: cannot be read": lambda root: (root / "outer/bad.wav").write_text("RIFF"),
     "bad.csv: holds a spectrum": as_text("Frequency (Hz),level\n" + STEPS),
     "bad.csv: line 52 holds NaN": as_text("t,x\n" + STEPS + "0.1,#VALUE!\n" + STEPS),
+    "bad.csv: line 2 holds NaN": as_text("t,x\nn/a,0.3\n" + STEPS),
     "bad.csv: its times are uneven": as_text("t,x\n" + STEPS + "1,0.5\n1.1,0.2\n"),
     "bad.npy: has no sample rate, and other files have 12000 Hz": lambda root: np.save(
         root / "outer/bad.npy", WAVE[:, 0]

@@ -1,7 +1,9 @@
 """The commands. Each passes its options to the verb of the same name, and shows what comes back."""
 
+import io
 import json
 import os
+import sys
 import time as clock
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -253,4 +255,6 @@ def demo(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack the letters of a class name
     app(prog_name="flawsmith")

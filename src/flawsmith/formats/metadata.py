@@ -74,6 +74,8 @@ def _read(root: Path, name: str, finder: Finder, warnings: list[str]) -> Metadat
             facts = {column: row[at].strip() for column, at in table.columns.items() if row[at:] and row[at].strip()}
             if "file" not in facts:
                 continue
+            # A no-break space must not make one part into two.
+            facts |= {column: " ".join(facts[column].split()) for column in ("group", "label") if column in facts}
             found = finder.find(written := facts.pop("file"), parent_of(name))
             if len(found) > 1:
                 raise InputError(f"{path}, line {end}: {written!r} could be {' or '.join(found[:3])}. Add its folder.")

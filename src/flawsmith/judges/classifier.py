@@ -26,7 +26,7 @@ from flawsmith.training.supervised import SupervisedLesson, relit, shifted_and_f
 
 SIDE, BATCH, RATE, CHUNK = 72, 32, 3e-3, 256
 FEATURES, FEATURE_COUNT = "resnet18", 512
-MODELS = ("small CNN", "linear model on ResNet-18 features", "both together, as `predict` uses them")
+MODELS = ("small CNN", "linear model on ResNet-18 features", "both together, as predict uses them")
 
 
 class Classifier(Judge):

@@ -22,7 +22,7 @@ from flawsmith.training.losses import focal_loss
 from flawsmith.training.supervised import SupervisedLesson
 from flawsmith.vibration.spectra import magnitudes_and_features
 
-MODELS = ("focal-loss CNN", "linear model on band and envelope features", "both together, as `predict` uses them")
+MODELS = ("focal-loss CNN", "linear model on band and envelope features", "both together, as predict uses them")
 CHUNK_SAMPLES, CHUNK_WINDOWS = 2**20, 256
 
 

@@ -84,6 +84,7 @@ def _read_table(path: Path, encoding: str, shape: TextShape) -> Any:
         encoding=encoding,
         encoding_errors="replace",
         low_memory=False,
+        skipinitialspace=True,
         **options,
     ).dropna(how="all")
     numeric = [place for place, cell in enumerate(shape.first_row) if is_number(cell)]

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from flawsmith.errors import InputError
 
@@ -37,6 +38,11 @@ class TextShape:
             if mark != "," and any("," in cell and is_number(cell) for row in data for cell in cells(row, mark))
             else "."
         )
+        # A damaged row just below the header is data, and must be refused as such.
+        near = [cells(line, mark) for line in above[::-1][: RUN + 1]]
+        spoiled = len(list(takewhile(lambda row: len(row) == len(first) and any(map(is_number, row)), near)))
+        if 0 < spoiled < len(near) and len(near[spoiled]) == len(first) > 1 and all(near[spoiled][1:]):
+            place, above = place - spoiled, above[:-spoiled]
         headings = [
             row
             for line in above[::-1][:2]
