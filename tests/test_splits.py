@@ -5,7 +5,7 @@ import pytest
 from samples import part, surface
 
 import flawsmith
-from flawsmith.data.splits import cross_validation, group_counts, hold_out, with_groups
+from flawsmith.data.splits import cross_validation, group_counts, hold_out, overlap, with_groups
 from flawsmith.selection.protocol import plan_protocol
 
 
@@ -54,6 +54,13 @@ def test_near_duplicates_share_a_group():
     groups = [item.group for item in with_groups(flawsmith.load(images)).items]
     assert groups[10:] == groups[:2]
     assert len(set(groups)) == 10
+
+
+def test_stated_groups_overrule_a_likeness_but_not_a_copy():
+    images = [part(np.random.default_rng(seed), "good", (64, 64)) for seed in range(8)]
+    train, held = with_groups(flawsmith.load(images, groups=range(8))), [images[0], images[1] // 2]
+    assert len(overlap(train, flawsmith.load(held))) == 2
+    assert len(overlap(train, flawsmith.load(held, groups=["x", "y"]))) == 1
 
 
 def test_different_parts_in_one_fixture_are_not_duplicates():

@@ -88,7 +88,13 @@ def overlap(train: DataSet, held: DataSet) -> list[tuple[Item, Item]]:
     twins = {item: by_group[item.group] for item in held.items if item.group in by_group}
     known, unseen = (side.at_most(MAX_COMPARED // 2 // len(side.classes)).items for side in (train, held))
     both = (*known, *unseen)
-    twins |= {both[late]: both[early] for early, late in duplicate_pairs(both) if early < len(known) <= late}
+    for ours, theirs in (
+        (both[early], both[late]) for early, late in duplicate_pairs(both) if early < len(known) <= late
+    ):
+        # Where the user says that two pictures show different parts, looking alike does not overrule that.
+        told_apart = train.kind == "images" and theirs.group and ours.group != ours.name
+        if not told_apart or ours.read_bytes() == theirs.read_bytes():
+            twins[theirs] = ours
     return [(twin, item) for item, twin in twins.items()]
 
 

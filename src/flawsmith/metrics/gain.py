@@ -33,7 +33,8 @@ def compare_arms(real: Sequence[Evidence], augmented: Sequence[Evidence]) -> Com
     """Each arm has one Evidence per seed, on the same items."""
     first = real[0]
     weights = _resampled_weights(first)
-    counts = np.array([len({item.group for item in first.items if label in item.labels}) for label in first.classes])
+    members = [[item for item in first.items if label in item.labels] for label in first.classes]
+    counts = np.array([(len({item.group for item in own}), sum(item.amount for item in own)) for own in members])
     # (arm, seed, draw, class), where draw 0 is the data as it is.
     scores = np.array([[evidence.per_class(weights) for evidence in arm] for arm in (real, augmented)])
     scored = np.isfinite(scores[0, 0, 0])
@@ -49,18 +50,20 @@ def compare_arms(real: Sequence[Evidence], augmented: Sequence[Evidence]) -> Com
     )
 
 
-def _gain(scores: np.ndarray, group_counts: np.ndarray) -> Gain:
-    """`scores` is (arm, seed, draw), of a mean over classes that have `group_counts` groups."""
+def _gain(scores: np.ndarray, counts: np.ndarray) -> Gain:
+    """`scores` is (arm, seed, draw), of a mean over classes whose `counts` are rows of groups and examples."""
+    groups, examples = counts.T
     differences = scores[1] - scores[0]
     seeds, mean = len(differences), float(differences[:, 0].mean())
     of_groups = np.nanvar(differences[:, 1:].mean(0))
     of_seeds = differences[:, 0].var(ddof=1) / seeds if seeds > 1 else 0.0
     # Resampling cannot show a disagreement that a few parts happened to lack. This allows for half a part
-    # won and half a part lost in each class, as Agresti and Min do for paired proportions.
-    of_unseen = (1 / (group_counts + 2) ** 2).sum() / len(group_counts) ** 2
+    # won and half a part lost in each class, as Agresti and Min do for paired proportions. A part with many
+    # examples shows more, so the count lies between that of the groups and that of the examples.
+    of_unseen = (1 / (np.sqrt(groups * examples) + 2) ** 2).sum() / len(counts) ** 2
     variance = of_groups + of_seeds + of_unseen
     # Satterthwaite's degrees of freedom.
-    noise = of_groups**2 / max(1, (group_counts - 1).sum()) + of_seeds**2 / max(1, seeds - 1)
+    noise = of_groups**2 / max(1, (groups - 1).sum()) + of_seeds**2 / max(1, seeds - 1)
     margin = float(stdtrit(variance**2 / (noise + 1e-30), 0.975) * np.sqrt(variance))
     real, augmented = scores[:, :, 0].mean(1).tolist()
     return Gain(real, augmented, mean, max(-1.0, mean - margin), min(1.0, mean + margin))
