@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import supervision as sv
@@ -229,6 +230,48 @@ def test_a_defect_image_with_an_empty_mask_is_not_taken_as_clean(tmp_path):
     write_layout(tmp_path, "binary masks")
     put(tmp_path / "masks/pit/part0_0.png", np.zeros(SIZE, np.uint8))
     assert flawsmith.load(tmp_path).real().counts == {"chip": 3, "good": 6, "pit": 2}
+
+
+MASK_STYLES = {
+    "red": lambda mask, _: np.dstack([mask, 0 * mask, 0 * mask]),
+    "16-bit": lambda mask, _: mask.astype(np.uint16) * 257,
+    "ones and 255": lambda mask, number: mask // 255 if number % 2 else mask,
+    "anti-aliased": lambda mask, _: cv2.GaussianBlur(mask, (3, 3), 0),
+    "in the alpha": lambda mask, _: np.dstack([np.full_like(mask, 255)] * 3 + [mask]),
+}
+
+
+@pytest.mark.parametrize("style", MASK_STYLES)
+def test_binary_masks_as_tools_save_them(style, tmp_path):
+    write_layout(tmp_path / "data", "binary masks")
+    for number, path in enumerate(sorted(tmp_path.glob("data/masks/*/*"))):
+        put(path, MASK_STYLES[style](cv2.imread(str(path), 0), number))
+    data = flawsmith.load(tmp_path / "data")
+    assert data.counts == {"chip": 3, "good": 6, "pit": 3}
+    assert {drawn(item).sum() for item in data.items} == {0, 120}
+    flawsmith.generate(flawsmith.fit(data, method="paste"), tmp_path / "out", per_class=2)
+    assert [drawn(item).sum() for item in flawsmith.load(tmp_path / "out").items] == [120] * 4
+
+
+def test_a_part_of_an_indexed_set_has_the_class_names_of_the_whole(tmp_path):
+    write_layout(tmp_path, "indexed masks")
+    (tmp_path / "class_names.txt").unlink()
+    assert flawsmith.load(tmp_path).defects == ["class 1", "class 2"]
+    for path in tmp_path.glob("*/part0_[3-6].png"):
+        path.unlink()
+    assert flawsmith.load(tmp_path).defects == ["class 1"]
+
+
+def test_yolo_in_other_folders_with_stray_files_and_a_stated_split(tmp_path):
+    write_layout(tmp_path, "yolo boxes")
+    (tmp_path / "labels").rename(tmp_path / "Annotations")
+    put(tmp_path / "notes.json", '{"categories": []}')
+    put(tmp_path / "images/later/new.png", np.zeros(SIZE, np.uint8))
+    put(tmp_path / "metadata.csv", "file,split\nimages/train/part0_0.png,test")
+    found = flawsmith.inspect(tmp_path)
+    assert (found["classes"], found["splits"]) == ({"chip": 4, "pit": 4}, {"train": 12, "test": 1, "unused": 1})
+    with pytest.raises(InputError, match="mark it as a defect"):
+        flawsmith.load(tmp_path, good="pit")
 
 
 @pytest.mark.parametrize("layout", ["yolo boxes", "coco rle", "voc", "labelme", "palette masks"])

@@ -3,12 +3,13 @@ import json
 import numpy as np
 import pytest
 import yaml
-from annotated_samples import write_layout
+from annotated_samples import put, write_layout
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from sklearn.metrics import average_precision_score, jaccard_score
 
 import flawsmith
+from flawsmith.api.preparing import prepare
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem
 from flawsmith.judges.registry import JUDGES
@@ -116,9 +117,18 @@ def test_val_writes_two_whole_data_sets(layout, tmp_path, monkeypatch):
     train, val = written.real("train"), written.real("val")
     assert (len(train) + len(val), len(written), written.classes) == (13, 17, ("(clean)", "chip", "pit"))
     assert all(val.counts.values())
+    assert all(item.name.startswith("val/") for item in val.items)
     assert {item.split for item in written.items if item.synthetic} == {"train"}
     if layout == "yolo boxes":
         assert yaml.safe_load((tmp_path / "out/dataset/data.yaml").read_text())["val"] == "val"
+
+
+def test_a_test_split_without_labels_does_not_score(tmp_path):
+    write_layout(tmp_path, "yolo boxes")
+    put(tmp_path / "images/test/unknown.png", np.zeros((96, 160), np.uint8))
+    prepared = prepare(tmp_path, None, None, None, 0, None)
+    assert prepared.test is None
+    assert "shows no defect" in prepared.warnings[-1]
 
 
 def test_ultralytics_can_judge_and_is_saved_without_pickles(tmp_path, monkeypatch):

@@ -93,6 +93,14 @@ def test_cwru_names_are_matched_across_files_and_written_back(tmp_path):
     assert (written["X097_DE_time"].shape, written["X097RPM"].item()) == ((100, 1), 1796)
 
 
+def test_other_data_gets_the_same_channels_by_name(tmp_path):
+    table("t,y,x\n", wave=WAVE[:, ::-1])(tmp_path / "swapped.csv")
+    (item,) = flawsmith.load(tmp_path).items
+    np.testing.assert_allclose(item.with_channels(["x", "y"]).samples(), WAVE, atol=1e-6)
+    with pytest.raises(InputError, match="has the channels y, x, where z are needed"):
+        item.with_channels(["z"])
+
+
 def test_mixed_rates_are_resampled_to_the_lowest(tmp_path):
     for label, rate in (("a", 48_000), ("b", 12_000)):
         (tmp_path / label).mkdir()

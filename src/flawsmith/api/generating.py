@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from flawsmith.api.loading import Source, load, paths_among, positive, training_part
+from flawsmith.api.loading import Source, load, load_beside, paths_among, positive, training_part
 from flawsmith.api.preparing import checkpoint_folder
 from flawsmith.api.timing import DEFAULT_TIME, Clock
 from flawsmith.data.dataset import DataSet
@@ -65,7 +65,7 @@ def generate(
     positive("--per-class", per_class)
     fitted = model if isinstance(model, Model) else load_model(Path(model))
     examples = fitted.method.examples
-    grounds = None if onto is None else fitted.method.usable_grounds(load(onto).real())
+    grounds = None if onto is None else fitted.method.usable_grounds(load_beside(onto, examples).real())
     samples = itertools.chain.from_iterable(fitted.rounds(dict.fromkeys(examples.defects, per_class), seed, grounds))
     if out is None:
         return examples.having(samples)

@@ -35,6 +35,11 @@ def load(
     return loaded
 
 
+def load_beside(data: Source, other: DataSet) -> DataSet:
+    """Further data, whose clean class may have the name that it has in `other`."""
+    return load(read_dataset(Path(data), other.good) if isinstance(data, str | os.PathLike) else data)
+
+
 def load_unlabelled(data: Source) -> DataSet:
     """Files to apply a model to. What is wrong with their labels does not matter."""
     loaded = _as_dataset(data, None)
@@ -49,8 +54,7 @@ def inspect(data: Source, *, good: str | None = None, thorough: bool = False) ->
     details: dict[str, Any] = {}
     if loaded.kind == "signals":
         opened, first = with_window(opened, None), loaded.items[0]
-        channels = [first.tape.channels[index] for index in first.picked]
-        details = {"sample_rate": first.rate, "channels": channels, "window": opened.items[0].window}
+        details = {"sample_rate": first.rate, "channels": list(first.channels), "window": opened.items[0].window}
     broken = unreadable(opened.items)
     problems = [*loaded.problems, *broken, *too_few(loaded)]
     warnings = [*loaded.warnings, *cautions(loaded)]
@@ -117,10 +121,10 @@ def _as_dataset(data: Source, good: str | None, labels: Any = None, **about: Any
     if isinstance(data, DataSet):
         return data.with_good(good)
     if isinstance(data, str | os.PathLike):
-        return read_dataset(Path(data), good)
+        return read_dataset(Path(data), good).with_good(good)
     if isinstance(data, tuple) and len(data) == 2 and labels is None:
         data, labels = data
-    return from_arrays(data, labels, good=good, **about)
+    return from_arrays(data, labels, good=good, **about).with_good(good)
 
 
 def _duplicate_warnings(data: DataSet) -> list[str]:

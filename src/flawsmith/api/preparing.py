@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flawsmith import __version__
-from flawsmith.api.loading import Source, bounded, load, training_part
+from flawsmith.api.loading import Source, bounded, load, load_beside, training_part
 from flawsmith.data.checks import cautions, giveaways, unreadable
 from flawsmith.data.dataset import DataSet
 from flawsmith.data.splits import Split, group_counts, hold_out, overlap, with_groups
-from flawsmith.data.windowing import windowed
+from flawsmith.data.windowing import cut_like
 from flawsmith.errors import InputError, refuse
 from flawsmith.formats.folder import folded
 from flawsmith.progress import listener
@@ -46,7 +46,7 @@ def prepare(
                 f"--val: {data.where} already has splits or synthetic files. "
                 "Leave --val out, or point at a folder of real training data alone."
             )
-        prepared.set_aside = hold_out(with_groups(_cut_like(data.real(), train)), val_fraction, seed)
+        prepared.set_aside = hold_out(with_groups(cut_like(data.real(), train)), val_fraction, seed)
         prepared.train, val = bounded(prepared.set_aside.train), prepared.set_aside.held
     prepared.val = _held_out(prepared, val)
     prepared.test = _held_out(prepared, data.real("test") if test is None else _test_set(test, data))
@@ -75,24 +75,11 @@ def checkpoint_folder(stage: Stage, train: DataSet, *choices: object) -> Path:
     return stage.kept / f"{derive_seed(__version__, best_device().type, stamps, choices):x}"
 
 
-def _cut_like(data: DataSet, train: DataSet) -> DataSet:
-    """Recordings at the rate and window of the training data."""
-    if data.kind != "signals":
-        return data
-    ours, theirs = train.items[0], data.items[0]
-    if len(ours.picked) != len(theirs.picked):
-        raise InputError(
-            f"{theirs.where}: has {len(theirs.picked)} channels, but {ours.where} has {len(ours.picked)}. "
-            "Name those to use in a `channel` column of metadata.csv."
-        )
-    return windowed(data, ours.window, ours.rate)
-
-
 def _test_set(source: Source, data: DataSet) -> DataSet:
-    test = load(source)
+    test = load_beside(source, data)
     test = test.real("test") if test.real("test").items else test.real()
-    if (test.kind, test.annotated) != (data.kind, data.annotated) or not test.items:
-        raise InputError(f"{test.where}: holds no real data labelled like {data.where}. Give --test the same kind.")
+    if (test.kind, test.annotated) != (data.kind, data.annotated) or not test.defects:
+        raise InputError(f"{test.where}: holds no real defects labelled like {data.where}. Give --test the same kind.")
     # The names inside annotations must agree exactly. Folders may differ in case, and in their word for clean.
     usual = {} if data.annotated else {folded(label): label for label in data.classes}
     spelled = {label: usual.get(folded(label), label) for label in test.classes}
@@ -109,13 +96,15 @@ def _test_set(source: Source, data: DataSet) -> DataSet:
 
 def _held_out(prepared: Prepared, held: DataSet) -> DataSet | None:
     """The part of `held` that shares nothing with the training data."""
-    if not held.items:
+    if not held.defects:
+        if held.items:
+            prepared.warnings.append(f"The {held.items[0].split} split shows no defect, so it cannot give the score.")
         return None
-    held = _cut_like(bounded(held), prepared.train)
+    held = cut_like(bounded(held), prepared.train)
     refuse(unreadable(held.items))
     if twins := overlap(prepared.train, held):
         example = f"{twins[0][1].where} and {twins[0][0].where}"
-        if len(twins) == len(held):
+        if {twin for _, twin in twins}.issuperset(item for item in held.items if item.label != held.good):
             raise InputError(f"{held.where}: all of it overlaps the training data ({example}). Hold out other parts.")
         prepared.warnings.append(
             f"{len(twins)} held-out files overlap the training data, and are left out of the score (first: {example})."

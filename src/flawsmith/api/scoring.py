@@ -5,7 +5,7 @@ from typing import Any
 
 from flawsmith.api.loading import Source, bounded, load
 from flawsmith.data.checks import unreadable
-from flawsmith.data.windowing import default_window, windowed
+from flawsmith.data.windowing import cut_like, default_window, windowed
 from flawsmith.errors import InputError, refuse
 from flawsmith.metrics.quality import assess
 
@@ -23,6 +23,7 @@ def score(real: Source, synthetic: Source, *, features: str = "dinov2-small") ->
         rate = originals.items[0].rate
         shortest = min(replace(item, rate=rate).length for item in samples.items)
         window = min(default_window(originals), shortest)
-        originals, samples = (windowed(own, window, rate) for own in (originals, samples))
+        originals = windowed(originals, window, rate)
+        samples = cut_like(samples, originals)
     refuse(unreadable([*originals.items, *samples.items]))
     return assess(originals, samples, features).scores

@@ -115,6 +115,8 @@ class DataSet(Generic[AnyItem]):
         """With the class that the user named as the clean one, if any."""
         if label is not None and label not in self.classes:
             raise InputError(f"--good {label}: {self.where} has no such class. Choose from: {', '.join(self.classes)}.")
+        if self.annotated and label not in (None, self.good):
+            raise InputError(f"--good {label}: the labels of {self.where} mark it as a defect. Clean images have none.")
         return replace(self, good=label or self.good)
 
     def real(self, split: str | None = None) -> Self:

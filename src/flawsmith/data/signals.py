@@ -1,5 +1,6 @@
 """One recording, or a stretch of one."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -62,9 +63,25 @@ class SignalItem(Item):
         """Samples in one turn of the shaft."""
         return 60 * self.rate / self.rpm if self.rate and self.rpm else None
 
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(self.tape.channels[index] for index in self.picked)
+
+    def with_channels(self, wanted: Sequence[str]) -> "SignalItem":
+        """With the channels that other recordings have: by name where it can, else by position."""
+        roles = {role_of(self.tape.channels[index]): index for index in self.picked}
+        if all(role_of(name) in roles and (len(roles) == len(wanted) or not name[-1].isdigit()) for name in wanted):
+            return replace(self, picked=tuple(roles[role_of(name)] for name in wanted))
+        if len(self.picked) != len(wanted):
+            raise InputError(
+                f"{self.where}: has the channels {', '.join(self.channels)}, where {', '.join(wanted)} are needed. "
+                "Name those to use in a `channel` column of metadata.csv."
+            )
+        return self
+
     def samples(self) -> np.ndarray:
         """(samples, channels), shared and read-only."""
-        return FULL_SIZE.get((self.cache_key, self.rate, self.bounds), lambda: self.read(*self.bounds))
+        return FULL_SIZE.get((self.cache_key, self.rate, self.bounds, self.picked), lambda: self.read(*self.bounds))
 
     def windows(self) -> np.ndarray:
         """(count, window, channels), side by side."""
@@ -104,15 +121,16 @@ class SignalItem(Item):
         """A synthetic recording in this one's format."""
         wave = wave.astype(np.float32)
         content, suffix = self.tape.encode(wave, self.picked, self.rate, rpm)
-        names = tuple(self.tape.channels[channel] for channel in self.picked)
         return replace(
             self,
             name=self.name + (suffix or ""),
             content=content,
             sources=(self, *others),
             cache_key=CacheKey(),
-            tape=replace(self.tape, channels=names, length=len(wave), rate=self.rate, read=lambda a, b: wave[a:b]),
-            picked=tuple(range(len(names))),
+            tape=replace(
+                self.tape, channels=self.channels, length=len(wave), rate=self.rate, read=lambda a, b: wave[a:b]
+            ),
+            picked=tuple(range(len(self.picked))),
             rpm=rpm,
             span=None,
         )
@@ -135,6 +153,11 @@ class SignalItem(Item):
 
 
 SignalSet = DataSet[SignalItem]
+
+
+def role_of(channel: str) -> str:
+    """A channel's name without what differs from file to file, such as the number in CWRU's X097_DE_time."""
+    return re.sub(r"^x\d+_|_time$", "", channel.strip().lower())
 
 
 def single_windows(data: SignalSet) -> SignalSet:

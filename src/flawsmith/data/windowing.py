@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from flawsmith.data.dataset import DataSet
 from flawsmith.data.signals import SignalItem, SignalSet
 from flawsmith.errors import InputError
 
@@ -40,6 +41,14 @@ def windowed(data: SignalSet, window: int, rate: float | None) -> SignalSet:
         stretches[item] = item.part(start, start + share * window) if item.amount > share else item
         left -= stretches[item].amount
     return data.having(stretches[item] for item in items)
+
+
+def cut_like(data: DataSet, other: DataSet) -> DataSet:
+    """Recordings with the channels, rate and window of `other`. Images stay as they are."""
+    if data.kind != "signals":
+        return data
+    like = other.items[0]
+    return windowed(data.having(item.with_channels(like.channels) for item in data.items), like.window, like.rate)
 
 
 def window_cautions(train: SignalSet) -> list[str]:

@@ -27,7 +27,7 @@ class AnnotatedLayout(Layout):
         super().__init__(folder, good)
         self.task = "boxes"
         self.label_files: dict[str, str] = {}  # by image name
-        self.names_clean, self.good = good, CLEAN
+        self.good_hint, self.good = good, CLEAN
 
     @cached_property
     def images(self) -> list[str]:
@@ -49,18 +49,14 @@ class AnnotatedLayout(Layout):
         split: str | None = None,
         label: str | None = None,
     ) -> None:
-        """An image with the class of each of its defects. Labels of the class that --good names are no defects."""
-        facts, clean = self.facts[name], self.names_clean
-        if read and clean in labels:
-            everything, labels = read, [own for own in labels if own != clean]
-            read = lambda item: [defect for defect in everything(item) if defect.label != clean]  # noqa: E731
-        present = frozenset(labels)
+        """An image with the class of each of its defects. Where anything says that it is held out, it is."""
+        facts, present = self.facts[name], frozenset(labels)
         self.items.append(
             ImageItem(
                 name=name,
                 content=self.folder.root / name,
                 label=Counter(labels).most_common(1)[0][0] if len(present) > 1 else next(iter(present), label or CLEAN),
-                split=split or facts["split"],
+                split=split if split and split != "train" else facts["split"],
                 group=facts["group"],
                 present=present,
                 read_defects=read,

@@ -135,7 +135,7 @@ class Coco(AnnotatedLayout):
 
 
 def _index_files(folder: Folder) -> list[str]:
-    found = files_with(folder, ".json", '"category_id"', '"file_name"', '"categories"')
+    found = files_with(folder, ".json", '"category_id"', '"file_name"')
     # A failed export leaves an empty file, and the images must not then pass for class folders.
     named = (name for name in folder.with_suffix([".json"]) if re.search("annotations|instances", stem_of(name)))
     found += [name for name in named if not (folder.root / name).stat().st_size]

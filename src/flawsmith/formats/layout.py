@@ -21,7 +21,7 @@ class Layout:
         self.folder = folder
         self.task: Task = "classes"
         self.items: list[Any] = []
-        self.good = good  # as the user named it, until reading settles it
+        self.good = good  # what the user calls the clean class, which this folder need not have
         self.metadata: list[MetadataFile] = []
         self.warnings: list[str] = []
         self.problems: list[str] = []
@@ -67,7 +67,7 @@ class Layout:
         facts = {name: {"split": splits[parent_of(name)], "group": ""} | stated.get(name, {}) for name in names}
         for name in stated:
             if split := split_named(facts[name]["split"]):
-                facts[name]["split"] = split
+                facts[name]["split"] = splits[parent_of(name)] if split == "train" else split
             else:
                 self.problems.append(
                     f"{self.folder.root / name}: metadata.csv gives it the split {facts[name]['split']!r}. "

@@ -6,32 +6,34 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-from PIL import Image
 
 from flawsmith.data.dataset import CLEAN, UNLABELLED, UNUSED
 from flawsmith.data.defects import Defect, defects_in
 from flawsmith.data.images import ImageItem
 from flawsmith.errors import InputError
-from flawsmith.formats.annotated import AnnotatedLayout, require_size
+from flawsmith.formats.annotated import AnnotatedLayout
 from flawsmith.formats.class_folders import class_folders_of
 from flawsmith.formats.folder import Finder, Folder, folded, parent_of, stem_of, usual_good
-from flawsmith.formats.text import read_text
+from flawsmith.formats.mask_codes import (
+    FIRST_COLOUR,
+    MOST_INDICES,
+    MaskSummary,
+    encode_codes,
+    listed_names,
+    plain_name,
+    read_codes,
+)
 from flawsmith.imaging import codec
 from flawsmith.parallel import thread_map
 
 MASK_FOLDERS = {"masks", "mask", "ground_truth", "groundtruth", "gt", "annotations", "labels", "segmentationclass"}
 NAME_FILES = ("class_names.txt", "classes.txt", "labels.txt", "labelmap.txt")
 MASK_ENDING = r"[_-](mask|gt|label|seg)$"
-# More grey levels than this are the soft edge of one class, not many classes.
-MOST_INDICES = 32
 IGNORED_INDEX = 255
 
 
 class MaskFolders(AnnotatedLayout):
-    """A mask's pixels are read as codes: a grey level, a palette index, or a colour packed into one number."""
-
     name = "masks"
 
     @classmethod
@@ -43,14 +45,26 @@ class MaskFolders(AnnotatedLayout):
         masks = [name for name in self.images if _is_mask(name)]
         self.images = [name for name in self.images if not _is_mask(name)]
         self._pair(masks)
-        codes = dict(zip(self.label_files, thread_map(self._codes_in, self.label_files), strict=True))
+        self.summaries = dict(zip(self.label_files, thread_map(self._summarise, self.label_files), strict=True))
         self.folders = dict(
             zip(self.images, class_folders_of([_without_images(name) for name in self.images]), strict=True)
         )
-        self.good = self.names_clean or usual_good(self.folders.values()) or CLEAN
-        self.names = self._name_codes(codes)
-        for image in self.images:
-            self._add(image, codes.get(image, set()))
+        self.good = (
+            self.good_hint if self.good_hint in self.folders.values() else usual_good(self.folders.values()) or CLEAN
+        )
+        self.used = sorted({code for own in self.summaries.values() for code in own.codes})
+        self.threshold = max(self.used, default=0) // 2 if any(own.soft for own in self.summaries.values()) else 0
+        self.names = {} if self._is_binary() else self._name_codes()
+        labels = {image: self._labels_of(image) for image in self.images}
+        defects = {label for own in labels.values() for label in own}
+        sorted_by_class = not self.names and len(set(self.folders.values())) > 1
+        for image, own in labels.items():
+            if own:
+                self.add(image, own, partial(self._defects, own[0]))
+            elif self.folders[image] in defects or (sorted_by_class and self.folders[image] != self.good):
+                self.add(image, split=UNUSED, label=self.folders[image])
+            else:
+                self.add(image, label=self.good)
         if blank := [item.name for item in self.items if item.split == UNUSED]:
             self.warnings.append(f"{len(blank)} images of a defect class have no defect in a mask (first: {blank[0]}).")
 
@@ -61,25 +75,13 @@ class MaskFolders(AnnotatedLayout):
         example = self.label_files[item.sources[0].name]
         like = codec.read_encoding(self.folder.root / example)
         numbers = {name: code for code, name in self.names.items()}
-        codes = np.zeros(item.size, np.uint32 if max(numbers.values(), default=0) > 255 else np.uint8)
+        codes = np.zeros(item.size, np.uint32)
         for defect in item.defects:
-            defect.draw(codes, numbers.get(defect.label, self.full))
+            defect.draw(codes, numbers.get(defect.label, self.used[-1]))
         ending = stem_of(example)[len(stem_of(item.sources[0].name)) :]
         path = target / parent_of(example) / (stem_of(item.name) + ending + posixpath.splitext(example)[1])
         path.parent.mkdir(parents=True, exist_ok=True)
-        if like.mode == "P":
-            (image := Image.fromarray(codes)).putpalette(like.palette)
-            image.save(path, like.format, **like.options)
-            return
-        colours = 3 if like.channels >= 3 else 1
-        planes = [
-            np.where(codes >> 24, codes >> 8 * n & 255, codes) if self.coloured else codes for n in range(colours)
-        ]
-        planes += [np.full(item.size, 2**like.bits - 1)] * (like.channels - colours)
-        path.write_bytes(codec.encode(np.dstack(planes).astype(f"uint{like.bits}"), like))
-
-    def split_for(self, image: str) -> str | None:
-        return None
+        path.write_bytes(encode_codes(codes, like))
 
     def _pair(self, masks: list[str]) -> None:
         by_stem = defaultdict(list)
@@ -101,62 +103,52 @@ class MaskFolders(AnnotatedLayout):
                         f"{found[0]} already has the mask {self.label_files[found[0]]}. Join the two into one"
                     )
 
-    def _codes_in(self, image: str) -> set[int]:
+    def _summarise(self, image: str) -> MaskSummary:
         with self.noting_problems(self.label_files[image]):
-            codes = _read_codes(self.folder.root / self.label_files[image])
+            encoding = codec.read_encoding(path := self.folder.root / self.label_files[image])
             size = codec.read_encoding(self.folder.root / image).size
-            if codes.shape != size:
+            if encoding.size != size:
                 raise InputError(
-                    f"has {codes.shape[1]}×{codes.shape[0]} pixels, but {image} has {size[1]}×{size[0]}. "
+                    f"has {encoding.size[1]}×{encoding.size[0]} pixels, but {image} has {size[1]}×{size[0]}. "
                     "Export it at the image's size"
                 )
-            return set(np.unique(codes[codes > 0]).tolist())
-        return set()
+            return MaskSummary.of(read_codes(path, encoding), encoding)
+        return MaskSummary()
 
-    def _name_codes(self, codes: dict[str, set[int]]) -> dict[int, str]:
-        """The class of each code; nothing where masks only say defect or not."""
-        used = sorted(set().union(*codes.values()))
-        encodings = [codec.read_encoding(self.folder.root / self.label_files[i]) for i, own in codes.items() if own][
-            :50
-        ]
-        self.coloured = any(code >> 24 for code in used)
-        self.full = max(used, default=255)
-        soft = any(len(own) > MOST_INDICES for own in codes.values()) or any(own.format == "JPEG" for own in encodings)
-        self.threshold = self.full // 2 if soft else 0
-        if soft or (len(used) <= 1 and not (self.name_files and self.full < MOST_INDICES)):
-            return {}
-        if IGNORED_INDEX in used and used[-2] < MOST_INDICES:
-            used.remove(IGNORED_INDEX)
-        listed = _listed_names(self.folder.root / self.name_files[0]) if self.name_files else {}
+    def _is_binary(self) -> bool:
+        """Whether masks only say defect or not. A part of a data set must get the same class names as the whole."""
+        if self.threshold or not self.used:
+            return True
+        if len(self.used) > 1:
+            return self.used == [1, 255] and all(len(own.codes) < 2 for own in self.summaries.values())
+        is_white = MOST_INDICES <= self.used[0] < FIRST_COLOUR
+        return is_white or not (self.name_files or set(self.folders.values()) == {UNLABELLED})
+
+    def _name_codes(self) -> dict[int, str]:
+        ignored = self.used[-1] == IGNORED_INDEX and self.used[-2] < MOST_INDICES
+        listed = listed_names(self.folder.root / self.name_files[0]) if self.name_files else {}
         names: dict[int, str] = {}
-        for code in used:
-            homes = {self.folders[image] for image, own in codes.items() if code in own}
+        for code in self.used[:-1] if ignored else self.used:
+            homes = {self.folders[image] for image, own in self.summaries.items() if code in own.codes}
             by_folder = homes.pop() if len(homes) == 1 and len(set(self.folders.values())) > 1 else None
-            plain = "colour {:02x}{:02x}{:02x}".format(*code.to_bytes(4, "little")) if code >> 24 else f"class {code}"
             if listed and code not in listed and code < MOST_INDICES:
                 self.problems.append(
                     f"{self.folder.root / self.name_files[0]}: has no name for mask value {code}. Add it."
                 )
-            names[code] = listed.get(code) or (by_folder if by_folder and by_folder not in names.values() else plain)
+            taken = by_folder in (*names.values(), self.good, UNLABELLED)
+            names[code] = listed.get(code) or (by_folder if by_folder and not taken else plain_name(code))
         return names
 
-    def _add(self, image: str, codes: set[int]) -> None:
-        folder, sorted_by_class = self.folders[image], len(set(self.folders.values())) > 1
-        own = folder if folder not in (UNLABELLED, self.good) else "defect"
-        labels = [self.names[code] for code in sorted(codes) if code in self.names]
-        if not self.names and max(codes, default=0) > self.threshold:
-            labels = [own]
-        if labels:
-            self.add(image, labels, partial(self._defects, labels[0]), self.split_for(image))
-        elif folder == self.good or not sorted_by_class or self.names:
-            self.add(image, split=self.split_for(image), label=self.good)
-        else:
-            self.add(image, split=UNUSED, label=own)
+    def _labels_of(self, image: str) -> list[str]:
+        codes, folder = self.summaries.get(image, MaskSummary()).codes, self.folders[image]
+        if self.names:
+            return [self.names[code] for code in sorted(codes) if code in self.names]
+        marked = max(codes, default=0) > self.threshold
+        return [folder if folder not in (UNLABELLED, self.good) else "defect"] * marked
 
     def _defects(self, label: str, item: ImageItem) -> list[Defect]:
         path = self.folder.root / self.label_files[item.name]
-        codes = _read_codes(path)
-        require_size(item, codes.shape, path)
+        codes = read_codes(path, codec.read_encoding(path))
         if not self.names:
             return defects_in(label, codes > self.threshold)
         return [
@@ -175,30 +167,3 @@ def _without_images(name: str) -> str:
     return "/".join(
         part for part in name.split("/")[:-1] if part.lower() not in ("images", "image", "img", "imgs", "jpegimages")
     )
-
-
-def _read_codes(path: Path) -> np.ndarray:
-    encoding = codec.read_encoding(path)
-    if encoding.mode == "P":
-        with Image.open(path) as image:
-            return np.asarray(image)
-    pixels = codec.decode(path)
-    if pixels.shape[2] < 3 or encoding.format == "JPEG" or (pixels[..., :2] == pixels[..., 1:3]).all():
-        return pixels[..., 0] if pixels.shape[2] < 3 else pixels[..., :3].max(2)
-    # With an opaque alpha as its top byte, a colour cannot be taken for a grey level.
-    packed = cv2.cvtColor(pixels[..., :3], cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
-    return np.where((pixels[..., :2] == pixels[..., 1:3]).all(2), pixels[..., 0], packed)
-
-
-def _listed_names(path: Path) -> dict[int, str]:
-    """A name to a line, in the order of the indices. CVAT adds a colour to each."""
-    lines = [line.strip() for line in read_text(path)[0].splitlines() if line.strip() and line[0] != "#"]
-    lines = [line for line in lines if line != "__ignore__"]
-    start = 0 if re.match(r"\W*_*(background|bg|good|ok|clean|normal)", lines[0].lower() if lines else "") else 1
-    names = {}
-    for index, line in enumerate(lines, start):
-        name, colour = re.fullmatch(r"(.*?)(?::(\d+,\d+,\d+):.*)?", line).groups()  # type: ignore[union-attr]
-        names[index] = name
-        if colour:
-            names[int.from_bytes(bytes([*map(int, colour.split(",")), 255]), "little")] = name
-    return names

@@ -1,8 +1,9 @@
 """MVTec AD: train/good, test/<class> and ground_truth/<class>. Its only labelled defects lie in `test`."""
 
+from dataclasses import replace
 from functools import cached_property
 
-from flawsmith.data.dataset import SYNTHETIC_PREFIX
+from flawsmith.data.dataset import SYNTHETIC_PREFIX, UNUSED
 from flawsmith.data.images import ImageItem
 from flawsmith.formats.folder import Folder, parent_of, split_named, split_of
 from flawsmith.formats.masks import MaskFolders
@@ -20,13 +21,11 @@ class MvTec(MaskFolders):
     def read(self) -> None:
         super().read()
         if not self._has_training_defects:
+            self.items = [item if item.split == UNUSED else replace(item, split="train") for item in self.items]
             self.warnings.append(
                 "In this layout the only labelled defects lie in test/, so they are the examples, and the score comes "
                 "from cross-validation. Do not score a model that trains on the output on that test/ folder."
             )
-
-    def split_for(self, image: str) -> str | None:
-        return None if self._has_training_defects else "train"
 
     def directory_for(self, item: ImageItem) -> str:
         parts = parent_of(item.sources[0].name).split("/")

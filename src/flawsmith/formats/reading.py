@@ -49,10 +49,10 @@ def assemble(layout: Layout, where: str) -> DataSet:
         classes=classes,
         layout=layout,
         where=where,
-        good=usual_good(classes),
+        good=layout.good if layout.good in classes else usual_good(classes),
         warnings=tuple(layout.warnings),
         problems=tuple(layout.problems),
-    ).with_good(layout.good)
+    )
 
 
 def _with_one_spelling(items: list) -> list:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from flawsmith.data.signals import SignalItem, Tape
+from flawsmith.data.signals import SignalItem, Tape, role_of
 from flawsmith.errors import InputError
 from flawsmith.formats import metadata
 from flawsmith.formats.class_folders import class_labels
@@ -110,8 +110,6 @@ class Recordings(Layout):
 
     def _with_common_channels(self, chosen: set[str]) -> list[SignalItem]:
         """Matched by name where the files share names, else by position."""
-        from flawsmith.formats.tapes.columns import role_of
-
         roles = [{role_of(item.tape.channels[index]): index for index in item.picked} for item in self.items]
         common = [role for role in (roles[0] if roles else ()) if all(role in own for own in roles)]
         counts = {len(item.picked) for item in self.items}

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from flawsmith.data.dataset import UNUSED
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem
 from flawsmith.errors import InputError
@@ -54,22 +55,23 @@ class Yolo(AnnotatedLayout):
             )
         if len(set(self.names.values())) < len(self.names):
             self.problems.append(f"{self.folder.root}: two class ids have one name. Give each id its own name.")
-        texts = {name[:-4]: name for name in self.folder.with_suffix([".txt"])}
+        texts = self.folder.with_suffix([".txt"])
         self.lists += [
             ImageList.read(self, name, split)
-            for name in texts.values()
+            for name in texts
             if "/" not in name and (split := split_named(stem_of(name))) and all(name != own.name for own in self.lists)
         ]
         self.splits |= listed_splits(self.lists)
+        self._pair([name for name in texts if name not in (*self.name_files, *(own.name for own in self.lists))])
+        strays = {
+            i for i in self.images if self.splits and i not in self.splits and not any(map(split_named, i.split("/")))
+        }
+        if strays:
+            self.warnings.append(f"{len(strays)} images are in no split, and are not used (first: {min(strays)}).")
         for image in self.images:
-            rows: list[Row] = []
-            if file := texts.get(_in_labels_folder(image)) or texts.get(image.rpartition(".")[0]):
-                self.label_files[image] = file
-                rows = self._read_rows(file, image)
-            self.add(image, [row[0] for row in rows], partial(_defects, rows) if rows else None, self.splits.get(image))
-        for file in sorted(set(texts.values()) - {*self.label_files.values(), *self.name_files}):
-            if "labels" in file.split("/") and (self.folder.root / file).stat().st_size:
-                self.problems.append(f"{self.folder.root / file}: its image is missing. Add it, or remove the labels.")
+            rows = self._read_rows(self.label_files[image], image) if image in self.label_files else []
+            split = UNUSED if image in strays else self.splits.get(image)
+            self.add(image, [row[0] for row in rows], partial(_defects, rows) if rows else None, split)
 
     def shared_files(self) -> list[str]:
         return [*self.name_files, *filter(None, [self.yaml_file])]
@@ -113,6 +115,19 @@ class Yolo(AnnotatedLayout):
         )
         for split in ("train", "val") if self.yaml_file else ():
             (target / split / str(self.yaml_file)).unlink()
+
+    def _pair(self, texts: list[str]) -> None:
+        """Label files lie where Ultralytics looks for them, or beside the images, or else have an image's name."""
+        loose = {name[:-4]: name for name in texts}
+        for image in self.images:
+            if file := loose.get(_in_labels_folder(image)) or loose.get(image.rpartition(".")[0]):
+                self.label_files[image] = file
+        for file in sorted(set(texts) - set(self.label_files.values())):
+            found = self.finder.find(stem_of(file), parent_of(file))
+            if len(found) == 1 and found[0] not in self.label_files:
+                self.label_files[found[0]] = file
+            elif "labels" in file.lower().split("/") and (self.folder.root / file).stat().st_size:
+                self.problems.append(f"{self.folder.root / file}: its image is missing. Add it, or remove the labels.")
 
     def _read_description(self, file: str) -> None:
         try:

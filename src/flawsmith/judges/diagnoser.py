@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from flawsmith.data.signals import SignalItem, SignalSet
-from flawsmith.errors import InputError
 from flawsmith.judges.base import Judge, Settings
 from flawsmith.judges.linear import LinearModel
 from flawsmith.metrics.classification import Diagnosed
@@ -36,7 +35,7 @@ class Diagnoser(Judge):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.cnn = self.networks["cnn"] = FaultCnn(settings["channels"], settings["bins"], len(self.classes))
+        self.cnn = self.networks["cnn"] = FaultCnn(len(settings["channels"]), settings["bins"], len(self.classes))
         self.linear = self.networks["linear"] = LinearModel(settings["features"], len(self.classes))
         self.networks.to(self.device).eval()
 
@@ -44,7 +43,7 @@ class Diagnoser(Judge):
     def resolve(cls, real: SignalSet) -> Settings:
         first = real.items[0]
         spectra, features = magnitudes_and_features(first.windows()[:1])
-        shapes = {"channels": spectra.shape[2], "bins": spectra.shape[1], "features": features.shape[1]}
+        shapes = {"channels": first.channels, "bins": spectra.shape[1], "features": features.shape[1]}
         training = {"batch": 48, "rate": 1e-3, "gamma": 2.0, "balanced": True, "decays": True}
         return {"classes": real.classes, "window": first.window, "sample_rate": first.rate, **shapes, **training}
 
@@ -100,12 +99,7 @@ class Diagnoser(Judge):
     def _stream(self, item: SignalItem) -> Iterator[np.ndarray]:
         """A recording of any length as windows at the model's rate, a few at a time."""
         window, rate, channels = (self.settings[key] for key in ("window", "sample_rate", "channels"))
-        if len(item.picked) != channels:
-            raise InputError(
-                f"{item.where}: has the channels {', '.join(item.tape.channels)}, but the model takes {channels}. "
-                "Name those to use in a `channel` column of metadata.csv."
-            )
-        item = replace(item, window=window, rate=rate)
+        item = replace(item.with_channels(channels), window=window, rate=rate)
         if not item.amount:
             item.check()
         step = window * self._chunk
@@ -113,7 +107,7 @@ class Diagnoser(Judge):
             samples = item.read(start, min(start + step, item.amount * window))
             if not start or not np.isfinite(samples).all():
                 item.part(start, start + len(samples)).check()
-            yield samples.reshape(-1, window, channels)
+            yield samples.reshape(-1, window, len(channels))
 
     def _seen(self, items: Sequence[SignalItem]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         windows = np.concatenate([item.windows() for item in items])

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file as save_arrays
 from safetensors.torch import load_file, save_file
 
-from flawsmith.data.dataset import CLEAN, DataSet
+from flawsmith.data.dataset import DataSet
 from flawsmith.errors import InputError
 from flawsmith.formats.folder import Folder
 from flawsmith.formats.reading import read_dataset
@@ -36,7 +36,6 @@ def save_model(model: Model, folder: Path) -> None:
         "settings": method.settings,
         "steps": model.steps,
         "good": examples.good,
-        "annotated": examples.annotated,
         "classes": examples.classes,
         "examples": [{"name": item.name, "label": item.label, "group": item.group, **more} for item, more in kept],
     }
@@ -90,7 +89,7 @@ def _unpack_examples(folder: Path, described: dict) -> DataSet:
                 raise ValueError(f"the example {name!r} lies outside the model")
             path.parent.mkdir(parents=True, exist_ok=True)
             packed.get_tensor(name).tofile(path)
-    data = read_dataset(loose, described["good"] if described["annotated"] and described["good"] != CLEAN else None)
+    data = read_dataset(loose, described["good"])
     found = {item.name: item for item in data.items}
     fields = [
         {key: tuple(value) if isinstance(value, list) else value for key, value in own.items()}

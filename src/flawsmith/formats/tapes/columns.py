@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from flawsmith.data.cache import PARSED_FILES, CacheKey
-from flawsmith.data.signals import Tape
+from flawsmith.data.signals import Tape, role_of
 from flawsmith.errors import InputError
 from flawsmith.formats.tapes.wav import as_float_wav
 
@@ -90,11 +90,6 @@ def tape_of(parse: Callable[[], Columns], wanted: Sequence[str]) -> Tape:
     columns.channels = {}
     read = lambda start, stop: PARSED_FILES.get(key, lambda: stacked(parse()))[start:stop]  # noqa: E731
     return Tape(tuple(names), lengths[names[0]], columns.rate, read, encode, columns.rpm)
-
-
-def role_of(channel: str) -> str:
-    """A channel's name without what differs from file to file, such as the number in CWRU's X097_DE_time."""
-    return re.sub(r"^x\d+_|_time$", "", channel.strip().lower())
 
 
 def matching(wanted: str, channels: Sequence[str]) -> list[str]:
