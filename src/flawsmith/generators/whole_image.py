@@ -1,6 +1,6 @@
 """What all GANs on whole images share: a small canvas, views of the real images, and the way to full size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 
@@ -55,8 +55,8 @@ class WholeImageGan(Method):
     def canvas_side(cls, size: Size) -> int:
         return 64
 
-    def real_views(self, data: ImageSet) -> tuple[Tensor, Tensor]:
-        """Flips and crops of the real images on the canvas, and their class numbers."""
+    def real_views(self, data: ImageSet, numbers: Mapping[ImageItem, int] | None = None) -> tuple[Tensor, Tensor]:
+        """Flips and crops of the real images on the canvas, each with its image's number: by default, its class's."""
         per_class = max(8, VIEW_PIXELS // (self.canvas[0] * self.canvas[1] * len(self.classes)))
         views, labels = [], []
         for number, label in enumerate(self.classes):
@@ -65,13 +65,13 @@ class WholeImageGan(Method):
             for index in np.resize(rng.permutation(len(items)), min(per_class, VIEWS_PER_IMAGE * len(items))):
                 view = self.framing.vary(items[index].preview(), rng, smallest)
                 views.append(resize(self.space.to_unit(view), self.canvas))
-                labels.append(number)
+                labels.append(numbers[items[index]] if numbers else number)
         return to_batch(np.stack(views), self.device), torch.tensor(labels, device=self.device)
 
     def sample(self, label: str, count: int, seed: int, onto: ImageSet | None) -> Iterator[ImageItem]:
         labels = torch.full((count,), self.classes.index(label), device=self.device)
         small = from_batch(self.networks["generator"](labels)).clip(0, 1)
-        distances = ((_looks(small)[:, None] - self._example_looks[label]) ** 2).sum(2)
+        distances = ((looks_of(small)[:, None] - self._example_looks[label]) ** 2).sum(2)
         likes = [self.examples.by_class[label][index] for index in distances.argmin(1)]
         pictures = self.enlarge(small, likes)
 
@@ -101,10 +101,10 @@ class WholeImageGan(Method):
     @cached_property
     def _example_looks(self) -> dict[str, np.ndarray]:
         by_class = self.examples.by_class
-        return {label: _looks(thumbnails(by_class[label], self.space, self.canvas)) for label in self.classes}
+        return {label: looks_of(thumbnails(by_class[label], self.space, self.canvas)) for label in self.classes}
 
 
-def _looks(pictures: np.ndarray) -> np.ndarray:
+def looks_of(pictures: np.ndarray) -> np.ndarray:
     """Brightness, contrast and grain: what decides which real image lends a sample its detail."""
     grain = np.log([band_levels(picture) for picture in pictures])
     return np.hstack([4 * pictures.mean((1, 2)), 4 * pictures.std((1, 2)), grain])

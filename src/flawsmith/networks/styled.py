@@ -95,6 +95,20 @@ class StyledGenerator(nn.Module):
         return 1.05 * torch.tanh(images)
 
 
+class ByMode(nn.Module):
+    """A generator that knows several modes of each class, and draws one by its share of the real examples."""
+
+    shares: Tensor
+
+    def __init__(self, generator: nn.Module, classes: int, modes: int) -> None:
+        super().__init__()
+        self.generator = generator
+        self.register_buffer("shares", torch.ones(classes, modes))
+
+    def forward(self, labels: Tensor) -> Tensor:
+        return self.generator(labels * self.shares.shape[1] + self.shares[labels].multinomial(1)[:, 0])
+
+
 class StyledUNet(nn.Module):
     """Maps images to images of the same size, working at a half, a quarter and an eighth of it."""
 
