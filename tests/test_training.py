@@ -21,9 +21,7 @@ def trained(budget, before_step=lambda: None, scale=1.0):
             before_step()
             return scale * (network(torch.randn(4, 2, 5, 5, device=device)).float() - 1).square().mean()
 
-        lesson = SupervisedLesson(network, loss, 0.01, device)
-        lesson.graphable = False
-        loop.train(lesson, budget)
+        loop.train(SupervisedLesson(network, loss, 0.01, device), budget)
     return network.weight
 
 

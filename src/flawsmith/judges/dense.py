@@ -72,7 +72,6 @@ class DenseJudge(Judge):
 
         lesson = SupervisedLesson(self.network.head, batch_loss, HEAD_RATE, self.device)
         lesson.optimiser.add_param_group({"params": list(self.network.stages[1:].parameters()), "lr": BODY_RATE})
-        lesson.graphable = False  # the crops are cut on the CPU
         return train(lesson, budget, self.full_steps)
 
     def warp(self, layer: np.ndarray, move: np.ndarray, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:

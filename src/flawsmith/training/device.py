@@ -32,7 +32,7 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 
 def fast_precision(device: torch.device) -> torch.autocast:
-    # Cached casts would go stale inside a CUDA graph, and between the two updates of a GAN step.
+    # Cached casts would go stale between the two updates of a GAN step.
     return torch.autocast(device.type, torch.bfloat16, fast_dtype(device) == torch.bfloat16, cache_enabled=False)
 
 

@@ -8,13 +8,8 @@ from torch import Tensor, nn
 
 
 class Lesson(nn.Module):
-    """Networks, their optimisers and one training step.
+    """Networks, their optimisers and one training step."""
 
-    A `graphable` step has fixed shapes, draws its randomness on the device and never waits for a value,
-    so that it can be recorded as one CUDA graph.
-    """
-
-    graphable = True
     decays = True  # whether the learning rates fall to zero over the second half
 
     def __init__(self, device: torch.device) -> None:
@@ -33,10 +28,7 @@ class Lesson(nn.Module):
         betas: tuple[float, float] = (0.9, 0.999),
         weight_decay: float = 0.0,
     ) -> torch.optim.Optimizer:
-        cuda = self.device.type == "cuda"
-        # A recorded graph sees a change of rate only if the rate is a tensor.
-        lr = torch.tensor(rate, device=self.device) if cuda else rate
-        optimiser = torch.optim.AdamW(parameters, lr, betas, weight_decay=weight_decay, fused=True, capturable=cuda)
+        optimiser = torch.optim.AdamW(parameters, rate, betas, weight_decay=weight_decay, fused=True)
         self.optimisers.append(optimiser)
         return optimiser
 

@@ -12,7 +12,6 @@ from flawsmith.progress import listener
 from flawsmith.seeds import derive_seed
 from flawsmith.training.budget import Budget
 from flawsmith.training.checkpoints import load_checkpoint, save_checkpoint
-from flawsmith.training.cuda_graph import GraphedStep
 from flawsmith.training.lesson import Lesson
 
 CHECKPOINT_SECONDS = 20.0
@@ -43,15 +42,15 @@ def train(lesson: Lesson, budget: Budget, max_steps: int | None = None) -> Curve
     state = _Progress(planned=replay[0] if replay else budget.steps or 0)
     if checkpoint and checkpoint.exists():
         state = _Progress(**load_checkpoint(checkpoint, lesson))
-    groups = [(group, float(group["lr"])) for optimiser in lesson.optimisers for group in optimiser.param_groups]
-    step = GraphedStep(lesson.step) if lesson.graphable and lesson.device.type == "cuda" else lesson.step
+    groups = [(group, group["lr"]) for optimiser in lesson.optimisers for group in optimiser.param_groups]
     lesson.train()
     saved = time.monotonic()
     began = saved - state.seconds
     while not state.finished:
         if lesson.decays and state.planned:
-            _scale_rates(groups, min(1.0, 2 * (1 - state.done / state.planned)))
-        losses = step()
+            for group, rate in groups:
+                group["lr"] = rate * min(1.0, 2 * (1 - state.done / state.planned))
+        losses = lesson.step()
         state.done += 1
         if state.done % LOG_EVERY == 1:
             _log(state, losses, budget.stage)
@@ -73,14 +72,6 @@ def train(lesson: Lesson, budget: Budget, max_steps: int | None = None) -> Curve
 
 def _checkpoint_path(budget: Budget) -> Path | None:
     return budget.checkpoints / f"{derive_seed(budget.stage):x}.safetensors" if budget.checkpoints else None
-
-
-def _scale_rates(groups: list[tuple[dict, float]], factor: float) -> None:
-    for group, rate in groups:
-        if isinstance(group["lr"], Tensor):
-            group["lr"].fill_(rate * factor)
-        else:
-            group["lr"] = rate * factor
 
 
 def _log(state: _Progress, losses: dict[str, Tensor], stage: str) -> None:
