@@ -81,3 +81,11 @@ def test_weights_come_from_a_named_folder_or_the_message_says_how(tmp_path, monk
         pretrained.pretrained_network("resnet18")
     shutil.copy(downloaded, tmp_path / "resnet18.a1_in1k.safetensors")
     assert pretrained.pretrained_network("resnet18").num_features == 512
+
+
+@pytest.mark.parametrize("options", [[], ["--signals"]])
+def test_demo(options, tmp_path):
+    done = run("demo", "-o", tmp_path / "demo", "--time", 10, "--method", "recut" if options else "classic", *options)
+    result = json.loads((tmp_path / "demo/result.json").read_text())
+    assert result["summary"] in done.stdout
+    assert len(list((tmp_path / "demo/dataset/train").rglob("synth_*"))) == sum(result["added"].values()) > 0

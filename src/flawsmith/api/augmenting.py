@@ -53,7 +53,7 @@ def augment(
     """
     clock, out = Clock(time), Path(out)
     positive("--per-class", per_class)
-    plan = _read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, window, judge)
+    plan = read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, window, judge)
     with staged(out, paths_among(data, test)) as stage:
         prepared = prepare(data, test, plan.good, plan.val, plan.seed, plan.window)
         train = prepared.train
@@ -107,7 +107,7 @@ def augment(
     return Result(out, written)
 
 
-def _read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path) -> Recipe:
     path = path / "result.json" if path.is_dir() else path
     try:
         return Recipe(**read_document(path, "recipe")["recipe"])

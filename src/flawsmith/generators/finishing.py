@@ -8,12 +8,12 @@ from flawsmith.data.images import ImageItem
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import size_of
 from flawsmith.imaging.pixel_space import PixelSpace
-from flawsmith.imaging.sharpness import match_sharpness
+from flawsmith.imaging.sharpness import centre_of, match_sharpness
 
 
 def finish(unit: np.ndarray, like: ImageItem, space: PixelSpace) -> ImageItem:
     """A synthetic item with the class, group, file type, depth, channels and sharpness of `like`."""
-    encoding, real, colours = like.encoding, space.to_unit(like.pixels()), space.colours
+    encoding, real, colours = like.encoding, space.to_unit(centre_of(like.pixels())), space.colours
     opaque = replace(space, alpha=False)
 
     def stored(picture: np.ndarray) -> np.ndarray:
@@ -24,7 +24,7 @@ def finish(unit: np.ndarray, like: ImageItem, space: PixelSpace) -> ImageItem:
 
     picture = match_sharpness(unit[..., :colours], real[..., :colours], stored)
     if space.alpha:
-        cut_out = np.isin(real[..., colours:], (0, 1)).all()
+        cut_out = np.isin(space.to_unit(like.pixels())[..., colours:], (0, 1)).all()
         picture = np.concatenate([picture, unit[..., colours:].round() if cut_out else unit[..., colours:]], 2)
     content = codec.encode(space.to_stored(picture, encoding), encoding)
     return ImageItem(name=like.name, content=content, label=like.label, group=like.group, sources=(like,))

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +21,8 @@ from flawsmith.training.loop import Curves
 
 # A model keeps real examples to sample from, up to these limits.
 EXAMPLES_PER_CLASS, EXAMPLE_BYTES = 200, 256 * 2**20
-ROUND = 16
+# The samples of a round are made side by side, so large images come in smaller rounds.
+ROUND, ROUND_PIXELS = 16, 16_000_000
 
 
 @dataclass
@@ -34,10 +36,13 @@ class Model:
 
     def rounds(self, counts: Mapping[str, int], seed: int, onto: DataSet | None = None) -> Iterator[Iterator[Item]]:
         """The samples in rounds that each serve every class, so that stopping early leaves none out."""
-        for start in range(0, max(counts.values(), default=0), ROUND):
+        examples = self.method.examples
+        pixels = max(math.prod(item.size) for item in examples.items) if examples.kind == "images" else 1
+        size = max(1, min(ROUND, ROUND_PIXELS // pixels))
+        for start in range(0, max(counts.values(), default=0), size):
             listener().update("writing samples", start / max(counts.values()))
             yield itertools.chain.from_iterable(
-                self._draw(label, min(ROUND, count - start), derive_seed(seed, label, start), onto)
+                self._draw(label, min(size, count - start), derive_seed(seed, label, start), onto)
                 for label, count in counts.items()
                 if count > start
             )

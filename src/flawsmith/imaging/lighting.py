@@ -10,4 +10,7 @@ def relight(unit: np.ndarray, rng: np.random.Generator, strength: float = 1.0) -
         np.linspace(-1, 1, side, dtype="f4") * strength * rng.uniform(-0.08, 0.08) for side in unit.shape[:2]
     )
     mean = float(unit.mean())
-    return ((unit - mean) * contrast + mean) * (exposure * (1 + down[:, None, None] + across[:, None]))
+    lit = unit * contrast
+    lit += mean * (1 - contrast)
+    lit *= exposure * (1 + down[:, None, None] + across[:, None])
+    return lit

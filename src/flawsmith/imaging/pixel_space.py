@@ -47,8 +47,11 @@ class PixelSpace:
     def to_stored(self, unit: np.ndarray, like: Encoding) -> np.ndarray:
         low, high = self._levels(like.bits)
         top = 2**like.bits - 1
-        stored = np.rint(unit[..., : self.colours] * (high - low) + low).clip(0, top).astype(f"uint{like.bits}")
-        stored = _with_colours(stored, 3 if like.channels >= 3 else 1)
+        levels = unit[..., : self.colours] * (high - low)
+        levels += low + 0.5
+        stored = _with_colours(
+            levels.clip(0, top, out=levels).astype(f"uint{like.bits}"), 3 if like.channels >= 3 else 1
+        )
         if like.channels in (1, 3):
             return stored
         alpha = unit[..., -1:].clip(0, 1) if self.alpha else np.ones_like(unit[..., :1])

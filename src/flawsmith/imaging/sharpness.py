@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
 from flawsmith.imaging.geometry import blur
@@ -13,22 +14,26 @@ MEASURED_SIDE = 384
 
 def band_levels(unit: np.ndarray) -> np.ndarray:
     """The mean amplitude of the finest detail and of the next finest."""
-    return np.array([np.abs(band).mean() for band in _bands(_centre(unit))]) + 1e-6
+    return np.array([np.abs(band).mean() for band in _bands(centre_of(unit))]) + 1e-6
 
 
 def match_sharpness(unit: np.ndarray, real: np.ndarray, stored: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Scale the fine bands of `unit` to those of `real`, as they will be once `stored` has compressed them."""
     target, gains = band_levels(real), np.ones(len(BAND_SIGMAS))
-    centre = _centre(unit)
-    bands = _bands(centre)
+    centre = centre_of(unit)
     # The bands overlap and compression is not linear, so approach the gains in a few rounds.
     for _ in range(4):
-        gains = (gains * target / band_levels(stored(_boosted(centre, bands, gains)))).clip(*GAIN_RANGE)
-    return _boosted(unit, bands if centre.shape == unit.shape else _bands(unit), gains)
+        gains = (gains * target / band_levels(stored(_boosted(centre, gains)))).clip(*GAIN_RANGE)
+    return _boosted(unit, gains)
 
 
-def _boosted(unit: np.ndarray, bands: list[np.ndarray], gains: np.ndarray) -> np.ndarray:
-    return unit + sum(float(gain - 1) * band for gain, band in zip(gains, bands, strict=True))
+def _boosted(unit: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """The sum of the scaled bands and the rest, built in place since images may be huge."""
+    first, second = gains.tolist()
+    result = np.multiply(unit, first, order="C")
+    for sigma, weight in zip(BAND_SIGMAS, (second - first, 1 - second), strict=True):
+        cv2.scaleAdd(blur(unit, sigma), weight, result, result)
+    return result
 
 
 def _bands(unit: np.ndarray) -> list[np.ndarray]:
@@ -36,6 +41,7 @@ def _bands(unit: np.ndarray) -> list[np.ndarray]:
     return [unit - fine, fine - coarse]
 
 
-def _centre(unit: np.ndarray) -> np.ndarray:
+def centre_of(unit: np.ndarray) -> np.ndarray:
+    """The part on which sharpness is measured."""
     top, left = (max(0, side - MEASURED_SIDE) // 2 for side in unit.shape[:2])
     return unit[top : top + MEASURED_SIDE, left : left + MEASURED_SIDE]
