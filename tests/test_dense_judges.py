@@ -123,6 +123,19 @@ def test_val_writes_two_whole_data_sets(layout, tmp_path, monkeypatch):
         assert yaml.safe_load((tmp_path / "out/dataset/data.yaml").read_text())["val"] == "val"
 
 
+def test_compare_and_score_look_at_the_defects(tmp_path, monkeypatch):
+    monkeypatch.setattr(trial, "MOST_SEEDS", 1)
+    monkeypatch.setattr(JUDGES["segmenter"], "full_steps", 2)
+    write_layout(data := tmp_path / "data", "labelme")
+    write_layout(tmp_path / "test", "coco rle", seed=1)
+    result = flawsmith.compare(
+        data, tmp_path / "out", methods=["paste", "classic"], test=tmp_path / "test", per_class=2
+    )
+    assert set(result.methods) == {"paste", "classic"}
+    scores = flawsmith.score(data, tmp_path / "test", features="resnet18")
+    assert (scores["cropped"], scores["real"], set(scores["classes"])) == (True, 8, {"chip", "pit"})
+
+
 def test_a_test_split_without_labels_does_not_score(tmp_path):
     write_layout(tmp_path, "yolo boxes")
     put(tmp_path / "images/test/unknown.png", np.zeros((96, 160), np.uint8))

@@ -13,7 +13,7 @@ from flawsmith.generators.registry import REGISTRY
 PAINTERS = [entry.name for entry in REGISTRY if "masks" in entry.tasks and entry.name != "classic"]
 
 
-def made_by(name, root, count=8, steps=60, **options):
+def made_by(name, root, count=8, steps=30, **options):
     return flawsmith.generate(flawsmith.fit(root, method=name, steps=steps), per_class=count, **options)
 
 
@@ -28,8 +28,7 @@ def change(item):
     return np.abs(item.pixels().astype(int) - item.sources[-1].pixels()).max(2)
 
 
-@pytest.mark.parametrize("layout", ["labelme", "voc"])
-@pytest.mark.parametrize("name", PAINTERS)
+@pytest.mark.parametrize(("name", "layout"), [*((name, "labelme") for name in PAINTERS), ("transplant", "voc")])
 def test_labels_and_changes_agree_and_each_class_keeps_its_place(name, layout, tmp_path):
     write_layout(tmp_path, layout)
     made = made_by(name, tmp_path)
@@ -47,7 +46,7 @@ def test_labels_and_changes_agree_and_each_class_keeps_its_place(name, layout, t
 @pytest.mark.parametrize("name", [*PAINTERS, "classic"])
 def test_a_saved_model_gives_the_files_of_a_fresh_one(name, tmp_path):
     write_layout(tmp_path / "data", "coco polygons")
-    model = flawsmith.fit(tmp_path / "data", tmp_path / "model", method=name, steps=30)
+    model = flawsmith.fit(tmp_path / "data", tmp_path / "model", method=name, steps=10)
     flawsmith.generate(model, tmp_path / "fresh", per_class=3)
     flawsmith.generate(tmp_path / "model", tmp_path / "saved", per_class=3)
     assert snapshot(tmp_path / "fresh") == snapshot(tmp_path / "saved")

@@ -51,8 +51,8 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget) -> Outcome:
     elif auto and not protocol.choosing:
         verdict = "unproven"
         notes.append(f"There are too few parts to both choose a method and score it, so the default, {arm}, was used.")
-    elif verdict == "helps" and measurement.steps < workshop.judge.full_steps / 4:
-        verdict = "unproven"
+    if measurement.steps < workshop.judge.full_steps / 4:
+        verdict = "unproven" if arm else verdict
         notes.append(f"The judge had time for only {measurement.steps} steps, too few to trust. Allow more --time.")
 
     if protocol.scores_what_ships:
