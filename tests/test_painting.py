@@ -112,6 +112,14 @@ def test_an_unlabelled_defect_is_never_a_background(tmp_path):
     assert "overlooked.png" in model.method.notes()[0]
 
 
+def test_a_defect_with_another_class_inside_is_never_moved(tmp_path):
+    parts = scenes(mixed=False)
+    _, left, top, right, bottom = parts["part0_0"][1][0]
+    parts["part0_0"][1].append(("chip", left + 2, top + 2, right - 2, bottom - 2))
+    labelme(tmp_path, parts)
+    assert "part0_0.png" not in {item.sources[0].name for item in made_by("transplant", tmp_path, 30).items}
+
+
 def test_a_label_around_nothing_is_refused(tmp_path):
     flat = np.full((64, 64), 128, np.uint8)
     labelme(tmp_path, {"a": (flat, [("ghost", 20, 20, 30, 30)]), "b": (flat + 1, [])})

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from flawsmith.data.images import ImageItem, ImageSet
+from flawsmith.errors import InputError
 from flawsmith.generators.base import Settings
 from flawsmith.generators.model import build_method, resolve_settings
 from flawsmith.generators.painter import Painter, Patch
@@ -66,4 +67,6 @@ class CropGan(Painter):
                 layers = to_canvas(np.dstack([donor.pixels, donor.mask]).astype(np.float32), donor.size)
                 content = codec.encode(np.rint(255 * layers.clip(0, 1)).astype(np.uint8), like)
                 items.append(ImageItem(name=f"{len(items)}.png", content=content, label=label))
+        if lacking := set(self.examples.defects) - {item.label for item in items}:
+            raise InputError(f"{self.examples.where}: class {min(lacking)!r} has no visible defect. Check its labels.")
         return replace(self.examples, items=tuple(items), task="classes")

@@ -94,8 +94,9 @@ class Painter(Method):
         return []
 
     def donors(self, item: ImageItem, label: str) -> list[Donor]:
-        own = [self._donor(item, defect) for defect in item.defects if defect.label == label]
-        return [donor for donor in own if not donor.hides_others and donor.contrast >= VISIBLE] or own
+        """Its defects of a class that can be moved: visible, and with no defect of another class inside."""
+        own = (self._donor(item, defect) for defect in item.defects if defect.label == label)
+        return [donor for donor in own if not donor.hides_others and donor.contrast >= VISIBLE]
 
     def plans(self, label: str, onto: ImageSet | None, rng: np.random.Generator) -> Iterator[Plan]:
         """Examples of the class, each with the best place for it on a few random parts. Later ones ask for less."""
@@ -104,7 +105,9 @@ class Painter(Method):
             # Without clean images, a class goes on its own kind of surface for as long as there is room.
             labelled = self.examples.items if need > 0.5 and self._classes_mix else self.examples.by_class[label]
             grounds = onto.items if onto else self._clean_grounds or labelled
-            donor = _pick(self.donors(_pick(self.examples.by_class[label], rng), label), rng)
+            if not (donors := self.donors(_pick(self.examples.by_class[label], rng), label)):
+                continue
+            donor = _pick(donors, rng)
             size, options = self._size(donor, rng) * (1 - 0.6 * need), []
             for ground in (_pick(grounds, rng) for _ in range(GROUNDS_COMPARED)):
                 taken = [own.bounds for own in ground.defects if need < 0.75 or own.label != label]
@@ -114,7 +117,7 @@ class Painter(Method):
                 yield min(options, key=lambda option: option[2].mismatch)
         raise InputError(
             f"{self.examples.where}: no visible defect of class {label!r} fits on these parts. "
-            "Add clean images, and check that its labels mark something that can be seen."
+            "Add clean images, and check that its labels mark something that can be seen apart from other classes."
         )
 
     def surface_at(self, pixels: np.ndarray, site: Site) -> np.ndarray:

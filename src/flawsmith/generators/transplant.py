@@ -31,5 +31,5 @@ def transplanted(donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Ge
 
 
 def feather_for(donor: Donor, scale: float) -> float:
-    """A defect that has no edge of its own must fade, or the cut would become its mark."""
-    return 1.0 if donor.distinct else min(6.0, donor.radius * scale / 4)
+    """A defect whose edge is faint or only estimated must fade, or the cut would become its mark."""
+    return 1.0 if donor.distinct and donor.defect.mask is not None else min(6.0, donor.radius * scale / 4)
