@@ -3,6 +3,7 @@
 import importlib
 import math
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +50,11 @@ def reproduce(
         deadline = math.inf if preset == "paper" else clock.deadline(REPORT_SECONDS)
         notebook = Notebook(Budget(deadline, checkpoints=kept), preset, seed, kept)
         module.run(prepared.train, prepared.test or prepared.val, notebook)
-        held = sum(claim["outcome"] == "held" for claim in notebook.claims)
+        outcomes = Counter(claim["outcome"] for claim in notebook.claims)
+        tally = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in ("held", "failed", "undecided"))
         described = {
             "study": study,
-            "summary": f"{module.TITLE}: {held} of {len(notebook.claims)} claims held on this data.",
+            "summary": f"{module.TITLE}: of {len(notebook.claims)} claims on this data, {tally}.",
             "claims": notebook.claims,
             "tables": notebook.tables,
             "notes": notebook.notes,

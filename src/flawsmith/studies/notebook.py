@@ -34,5 +34,7 @@ class Notebook:
     def table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[str]], caption: str = "") -> None:
         self.tables.append({"title": title, "header": header, "rows": rows, "caption": caption})
 
-    def claim(self, text: str, holds: bool, evidence: str) -> None:
-        self.claims.append({"claim": text, "outcome": "held" if holds else "failed", "evidence": evidence})
+    def claim(self, text: str, lead: float, noise: float, evidence: str) -> None:
+        """`lead` is by how much the claimed winner won."""
+        outcome = "held" if lead > noise else "failed" if lead < -noise else "undecided"
+        self.claims.append({"claim": text, "outcome": outcome, "evidence": evidence})

@@ -24,6 +24,7 @@ from flawsmith.training.device import best_device, seeded
 
 TITLE = "VAE-GAN with a focal-loss CNN"
 WINDOW, HELD_OUT, MOST_HEALTHY = 2000, 0.25, 2400
+NOISE = 0.02  # in mean F1, for arms trained from one seed
 RATIOS, PICTURED_RATIO = (2, 5, 10, 40), 10
 PAPERS_SPLIT, OUR_SPLIT = "windows at random, as in the paper", "whole recordings held out"
 # The method that balances the classes, and the focal loss's gamma.
@@ -177,7 +178,7 @@ def _weigh_claims(notebook: Notebook, split_name: str, results: Results) -> None
         ("The focal loss adds to that", "VAE-GAN, focal loss", "VAE-GAN"),
     ):
         evidence = f"mean F1 {mean[ours]:.3f}, against {mean[theirs]:.3f} for {theirs}"
-        notebook.claim(f"{text} ({split_name})", mean[ours] > mean[theirs], evidence)
+        notebook.claim(f"{text} ({split_name})", mean[ours] - mean[theirs], NOISE, evidence)
 
 
 def _draw(notebook: Notebook, results: Results, classes: tuple[str, ...]) -> None:
