@@ -54,7 +54,7 @@ class ProjectedGan(WholeImageGan):
 
     def _find_modes(self, data: ImageSet) -> dict[ImageItem, int]:
         """Cluster each class by its look. Told the cluster, the generator can neither drop one nor blend two."""
-        numbers = {}
+        numbers: dict[ImageItem, int] = {}
         for number, label in enumerate(self.classes):
             items = data.by_class[label]
             pictures = thumbnails(items, self.space, self.canvas)
