@@ -46,7 +46,7 @@ class YoloJudge(BoxJudge):
     @classmethod
     def check_available(cls) -> None:
         if importlib.util.find_spec("ultralytics") is None:
-            raise InputError("--judge yolo: Ultralytics is not installed. Run: pip install ultralytics")
+            raise InputError("--judge yolo: Ultralytics is not installed. Run: pip install ultralytics-opencv-headless")
 
     @classmethod
     def resolve(cls, real: ImageSet) -> Settings:
