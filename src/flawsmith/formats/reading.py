@@ -40,7 +40,8 @@ def assemble(layout: Layout, where: str) -> DataSet:
         layout.items = _with_one_spelling(layout.items)
     if not layout.items:
         refuse(layout.problems)
-    classes = tuple(sorted({label for item in layout.items for label in item.labels} | {CLEAN} & {layout.good}))
+    implied = {CLEAN} if layout.good == CLEAN and layout.task in ("masks", "boxes") else set()
+    classes = tuple(sorted({label for item in layout.items for label in item.labels} | implied))
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{where}: {len(classes)} classes, over the limit of {MAX_CLASSES}. Check the layout.")
     return DataSet(

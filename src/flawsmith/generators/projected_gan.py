@@ -27,8 +27,8 @@ MAX_STEPS, MAX_DETAIL_STEPS = 8000, 3000
 class ProjectedGan(WholeImageGan):
     def __init__(self, examples: ImageSet, settings: Settings) -> None:
         super().__init__(examples, settings)
-        styled = StyledGenerator(self.canvas, self.space.channels, MODES * len(self.classes), self.framing.fixed)
-        self.generator = self.networks["generator"] = ByMode(styled, len(self.classes), MODES)
+        self.styled = StyledGenerator(self.canvas, self.space.channels, MODES * len(self.classes), self.framing.fixed)
+        self.generator = self.networks["generator"] = ByMode(self.styled, len(self.classes), MODES)
         self.detailer = None
         if math.prod(settings["size"]) > math.prod(self.canvas):
             self.detailer = self.networks["detailer"] = Detailer(self.space, self.canvas, self.classes)
@@ -41,11 +41,13 @@ class ProjectedGan(WholeImageGan):
         part = budget.part("picture", PICTURE_SHARE if self.detailer else 1)
         views, labels = self.real_views(data, self._find_modes(data))
 
+        self.styled.start_from(views, labels)
+
         def forge(generator: nn.Module, rows: Tensor) -> tuple[Tensor, float]:
             return generator(labels[rows]), 0.0
 
         stages = frozen_stages(3, self.space.colours, self.device)
-        lesson = ProjectedLesson(self.generator.generator, forge, stages, views, labels)
+        lesson = ProjectedLesson(self.styled, forge, stages, views, labels)
         curves = {"picture": train(lesson, part, MAX_STEPS)}
         if self.detailer:
             detail = self.detailer.lesson(data, self.framing, self.device)

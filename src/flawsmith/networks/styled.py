@@ -71,6 +71,7 @@ class StyledGenerator(nn.Module):
     """
 
     WIDTHS = (64, 64, 64, 48, 32)
+    shades: Tensor
 
     def __init__(self, size: tuple[int, int], channels: int, classes: int, fixed: bool) -> None:
         super().__init__()
@@ -82,6 +83,12 @@ class StyledGenerator(nn.Module):
         self.output = PixelOutput(self.WIDTHS[-1], channels)
         self.tone = nn.Linear(STYLE, 2 * channels)
         nn.init.zeros_(self.tone.weight)
+        self.register_buffer("shades", torch.zeros(classes, channels))
+
+    def start_from(self, images: Tensor, labels: Tensor) -> None:
+        """Begin at each class's mean colour, to which a critic on pretrained features is nearly blind."""
+        for label in labels.unique():
+            self.shades[label] = images[labels == label].mean((0, 2, 3)).clamp(-0.9, 0.9).atanh()
 
     def forward(self, labels: Tensor) -> Tensor:
         style = self.mapping(labels)
@@ -90,6 +97,7 @@ class StyledGenerator(nn.Module):
         for depth, layer in enumerate(self.layers):
             features = layer(doubled(features) if depth else features, style)
         contrast, brightness = self.tone(style).float()[:, :, None, None].chunk(2, 1)
+        brightness = brightness + self.shades[labels, :, None, None]
         images = self.output(features)[..., : self.size[0], : self.size[1]] * contrast.sigmoid() + brightness
         # A little past the range, so that pure black and white can be reached.
         return 1.05 * torch.tanh(images)
