@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+from itertools import islice
 from pathlib import Path
 
 from flawsmith.api.augmenting import augment
@@ -15,7 +16,7 @@ from flawsmith.storage.tables import write_table
 from flawsmith.vibration.simulator import FAULT_ORDERS, simulate_bearing
 
 # (split, class): how many cells. Many good ones and few bad ones, as on a production line.
-CELLS = {("train", "good"): 60, ("train", "defective"): 8, ("test", "good"): 60, ("test", "defective"): 60}
+CELLS = {("train", "good"): 60, ("train", "defective"): 15, ("test", "good"): 60, ("test", "defective"): 60}
 DEFECT_RATINGS = {"0.0": "good", "1.0": "defective"}
 SIMULATED_RATE = 12_000
 CREDIT = """Electroluminescence images of solar cells from the ELPV data set, made and labelled by
@@ -45,9 +46,9 @@ def _simulate_bearings(folder: Path) -> None:
     """Healthy at three speeds, and a second of each fault at just one. The test has faults at the other two."""
     rng, rows = random_stream("demo"), [("file", "sample_rate", "rpm")]
     for split, label, rpm, seconds in (
-        *(("train", "normal", rpm, 8.0) for rpm in (1200, 1500, 1800)),
+        *(("train", "normal", rpm, 8.0) for rpm in (1425, 1500, 1575)),
         *(("train", fault, 1500, 1.0) for fault in FAULT_ORDERS),
-        *(("test", label, rpm, 1.0) for label in ("normal", *FAULT_ORDERS) for rpm in (1200, 1800) * 6),
+        *(("test", label, rpm, 1.0) for label in ("normal", *FAULT_ORDERS) for rpm in (1425, 1575) * 6),
     ):
         (folder / split / label).mkdir(parents=True, exist_ok=True)
         name = f"{split}/{label}/{rpm}rpm_{len(rows)}.wav"
@@ -64,12 +65,10 @@ def _lay_out_cells(folder: Path) -> None:
         raise InputError("The demo's images are not installed. Run: pip install elpv-dataset")
     source = Path(package.origin).parent / "data"
     rows = [line.split() for line in (source / "labels.csv").read_text().splitlines()]
-    rows = [row for row in rows if row[2] == "mono"]
-    # Neighbouring cells come from one module, so the splits take opposite ends of the list.
-    halves = {"train": rows[: len(rows) // 2], "test": rows[len(rows) // 2 :]}
-    for (split, label), count in CELLS.items():
-        names = [name for name, rating, _ in halves[split] if DEFECT_RATINGS.get(rating) == label]
-        (folder / split / label).mkdir(parents=True)
-        for name in random_stream("demo").permutation(names)[:count]:
-            shutil.copy(source / name, folder / split / label)
+    for rating, label in DEFECT_RATINGS.items():
+        cells = iter(random_stream("demo").permutation([name for name, *rest in rows if rest == [rating, "mono"]]))
+        for split in ("train", "test"):
+            (folder / split / label).mkdir(parents=True)
+            for name in islice(cells, CELLS[split, label]):
+                shutil.copy(source / name, folder / split / label)
     (folder / "CREDIT.txt").write_text(CREDIT)
