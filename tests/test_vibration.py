@@ -25,6 +25,7 @@ from flawsmith.generators.registry import REGISTRY
 from flawsmith.networks.spectral import Doubling, SpectrumCritic, SpectrumGenerator
 from flawsmith.selection import trial
 from flawsmith.training.losses import focal_loss, kl_to_unit_normal
+from flawsmith.vibration.retiming import Ringing
 from flawsmith.vibration.simulator import simulate_bearing
 
 NAMES = [entry.name for entry in REGISTRY if "signals" in entry.tasks]
@@ -81,6 +82,15 @@ def test_channels_keep_their_relation(name):
         first, second = item.samples().T
         assert np.corrcoef(first[:-2], second[2:])[0, 1] < -0.8
         assert second.std() / first.std() == pytest.approx(0.5, rel=0.1)
+
+
+def test_the_old_impact_rate_does_not_stay_behind_as_a_resonance():
+    rng, period = np.random.default_rng(0), round(RATE / (25 * ORDERS["outer"]))
+    ringing = Ringing.of(simulate_bearing("outer", 1500, 1, rng)[:, None], RATE / 25)
+    wave = ringing.play(0.7, 8 * RATE, rng)[:, 0] - ringing.offset
+    ringing_only = signal.sosfiltfilt(signal.butter(4, 1000, "high", fs=RATE, output="sos"), wave)
+    repeats = signal.correlate(ringing_only, ringing_only)[len(wave) - 1 :]
+    assert np.abs(repeats[period - 5 : period + 6]).max() < 0.05 * repeats[0]
 
 
 def test_transfer_adds_no_click_to_a_steady_signal():

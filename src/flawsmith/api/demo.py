@@ -13,12 +13,12 @@ from flawsmith.formats.tapes.wav import as_float_wav
 from flawsmith.seeds import random_stream
 from flawsmith.storage.staging import check_output, staged
 from flawsmith.storage.tables import write_table
-from flawsmith.vibration.simulator import FAULT_ORDERS, simulate_bearing
+from flawsmith.vibration.simulator import simulate_bearing
 
 # (split, class): how many cells. Many good ones and few bad ones, as on a production line.
 CELLS = {("train", "good"): 60, ("train", "defective"): 15, ("test", "good"): 60, ("test", "defective"): 60}
 DEFECT_RATINGS = {"0.0": "good", "1.0": "defective"}
-SIMULATED_RATE = 12_000
+SIMULATED_RATE, SIMULATED_FAULTS = 12_000, ("outer", "inner")
 CREDIT = """Electroluminescence images of solar cells from the ELPV data set, made and labelled by
 Claudia Buerhop-Lutz, Sergiu Deitsch and colleagues. Licence: CC BY-NC-SA 4.0.
 """
@@ -46,9 +46,9 @@ def _simulate_bearings(folder: Path) -> None:
     """Healthy at three speeds, and a second of each fault at just one. The test has faults at the other two."""
     rng, rows = random_stream("demo"), [("file", "sample_rate", "rpm")]
     for split, label, rpm, seconds in (
-        *(("train", "normal", rpm, 8.0) for rpm in (1425, 1500, 1575)),
-        *(("train", fault, 1500, 1.0) for fault in FAULT_ORDERS),
-        *(("test", label, rpm, 1.0) for label in ("normal", *FAULT_ORDERS) for rpm in (1425, 1575) * 6),
+        *(("train", "normal", rpm, 8.0) for rpm in (1300, 1500, 1700)),
+        *(("train", fault, 1500, 1.0) for fault in SIMULATED_FAULTS),
+        *(("test", label, rpm, 1.0) for label in ("normal", *SIMULATED_FAULTS) for rpm in (1300, 1700) * 6),
     ):
         (folder / split / label).mkdir(parents=True, exist_ok=True)
         name = f"{split}/{label}/{rpm}rpm_{len(rows)}.wav"

@@ -31,7 +31,8 @@ class Ringing:
         low = fft.dct(centred, axis=0)
         low[round(2 * len(samples) * SHAFT_ORDERS / revolution) if revolution else 0 :] = 0
         shaft = fft.idct(low, axis=0)
-        order = min(MOST_POLES, len(samples) // 16)
+        # A filter that reaches back to the last impact would learn their rate as a resonance, and keep it.
+        order = min(MOST_POLES, len(samples) // 16, max(8, int((revolution or 1024) / 16)))
         poles = np.stack([_all_pole_fit(channel, order) for channel in (centred - shaft).T])
         strikes = np.stack([np.convolve(own, a, "valid") for own, a in zip((centred - shaft).T, poles, strict=True)], 1)
         return cls(poles, strikes, _cuts_before_impacts(strikes, revolution), shaft, offset)
