@@ -38,9 +38,10 @@ def prepare(
             f"{data.where}: holds one class only, so there is nothing for a model to tell apart. "
             "Sort the files into a folder per class, or use `fit` and `generate`."
         )
-    prepared = Prepared(data, with_groups(train), warnings=[*data.warnings, *cautions(data), *giveaways(train)])
-    val = data.real("val")
-    if val_fraction is not None:
+    prepared = Prepared(data, train, warnings=[*data.warnings, *cautions(data), *giveaways(train)])
+    if val_fraction is None:
+        prepared.train, val = with_groups(train), data.real("val")
+    else:
         if any(item.synthetic or item.split in ("val", "test") for item in data.items):
             raise InputError(
                 f"--val: {data.where} already has splits or synthetic files. "
@@ -104,10 +105,11 @@ def _held_out(prepared: Prepared, held: DataSet) -> DataSet | None:
     refuse(unreadable(held.items))
     if twins := overlap(prepared.train, held):
         example = f"{twins[0][1].where} and {twins[0][0].where}"
-        if {twin for _, twin in twins}.issuperset(item for item in held.items if item.label != held.good):
+        leaked = {twin for _, twin in twins}
+        if leaked.issuperset(item for item in held.items if item.label != held.good):
             raise InputError(f"{held.where}: all of it overlaps the training data ({example}). Hold out other parts.")
         prepared.warnings.append(
             f"{len(twins)} held-out files overlap the training data, and are left out of the score (first: {example})."
         )
-        held = held.having(item for item in held.items if item not in {twin for _, twin in twins})
+        held = held.having(item for item in held.items if item not in leaked)
     return with_groups(held)
