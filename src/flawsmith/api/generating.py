@@ -34,14 +34,17 @@ def fit(
     good: str | None = None,
     window: int | None = None,
 ) -> Model:
-    """Fit a generator to the training data, for a `time` or for `steps` of each network, and save it to `out`."""
+    """Fit a generator to the training data, for a `time` or for `steps` of each network, and save it to `out`.
+
+    With neither, `quick` takes five minutes, and `paper` its published schedule.
+    """
     if time is not None and steps is not None:
         raise InputError("--time and --steps were both given. Give one of them.")
     positive("--steps", steps)
     clock = Clock(DEFAULT_TIME if time is None else time)
 
     def fitted(train: DataSet, checkpoints: Path | None) -> Model:
-        deadline = math.inf if steps else clock.deadline(SAVING_SECONDS)
+        deadline = math.inf if steps or (preset == "paper" and time is None) else clock.deadline(SAVING_SECONDS)
         return fit_model(method, train, Budget(deadline, steps, checkpoints=checkpoints), seed, preset)
 
     if out is None:

@@ -68,9 +68,10 @@ def fit_model(
 def resolve_settings(name: str, data: DataSet, preset: str, overrides: Settings | None = None) -> Settings:
     entry = find_method(name, data.task)
     kind = entry.load()
-    if preset not in kind.presets:
-        raise InputError(f"--preset {preset}: {name} has no such preset. Choose from: {', '.join(kind.presets)}.")
-    given = kind.presets[preset] | entry.settings | (overrides or {})
+    presets = entry.presets or kind.presets
+    if preset not in presets:
+        raise InputError(f"--preset {preset}: {name} has no such preset. Choose from: {', '.join(presets)}.")
+    given = presets[preset] | entry.settings | (overrides or {})
     # Through JSON, so that a fresh model and a loaded one see the very same values.
     return json.loads(json.dumps(kind.resolve(data, given) | given))
 

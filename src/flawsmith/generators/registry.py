@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flawsmith.errors import InputError
+from flawsmith.generators import published
 
 WHOLE_IMAGES, ANNOTATED, SIGNALS = ("classes",), ("masks", "boxes"), ("signals",)
 TASK_NAMES = {"classes": "class folders", "masks": "masks", "boxes": "boxes", "signals": "vibration"}
@@ -18,16 +19,29 @@ class Entry:
     tasks: tuple[str, ...]
     summary: str
     settings: dict[str, Any] = field(default_factory=dict)
+    presets: published.Presets = field(default_factory=dict)  # in place of the class's own
 
     def load(self) -> Any:
         module, _, name = self.path.partition(":")
         return getattr(importlib.import_module(f"flawsmith.generators.{module}"), name)
 
 
+def _conv_gan(name: str, summary: str, presets: published.Presets) -> Entry:
+    return Entry(name, "conv_gan:ConvGan", WHOLE_IMAGES, summary, presets=presets)
+
+
 REGISTRY = [
     Entry("projected-gan", "projected_gan:ProjectedGan", WHOLE_IMAGES, "A GAN that learns whole images in a minute."),
     Entry("classic", "classic:Classic", WHOLE_IMAGES, "Real images cropped, flipped, turned and relit."),
-    Entry("dcgan", "dcgan:Dcgan", WHOLE_IMAGES, "The textbook DCGAN, as a baseline."),
+    _conv_gan("fitted-wgan", "The published WGAN-GP on fitted noise, with SRCNN.", published.FITTED_WGAN),
+    _conv_gan("cbam-dcgan", "The published DCGAN with residual attention blocks.", published.CBAM_DCGAN),
+    _conv_gan("acgan", "The published ACGAN, with its clean-up and pre-augmentation.", published.ACGAN),
+    _conv_gan("dcgan", "The textbook DCGAN, as a baseline.", published.DCGAN),
+    _conv_gan("wgan", "Wasserstein loss with clipped weights, as a baseline.", published.WGAN),
+    _conv_gan("wgan-gp", "Wasserstein loss with a gradient penalty, as a baseline.", published.WGAN_GP),
+    _conv_gan("cgan", "The class as an input of both networks, as a baseline.", published.CGAN),
+    _conv_gan("sagan", "Self-attention, spectral norm and the hinge loss, as a baseline.", published.SAGAN),
+    _conv_gan("began", "An autoencoder as the critic, followed by SRCNN.", published.BEGAN),
     Entry("transplant", "transplant:Transplant", ANNOTATED, "Real defects moved to other parts, relit and regrown."),
     Entry("defect-gan", "defect_gan:DefectGan", ANNOTATED, "A GAN that paints a defect and its mask on a clean part."),
     Entry("paste", "paste:Paste", ANNOTATED, "Real defects copied as they are, as a baseline.", {"resizes": False}),

@@ -61,12 +61,14 @@ class WholeImageGan(Method):
         views, labels = [], []
         for number, label in enumerate(self.classes):
             items, rng = data.by_class[label], random_stream("views", label)
-            smallest = 1.0 if len(items) >= PLENTY else self.settings.get("smallest_crop", 0.8)
+            smallest = self.settings.get("smallest_crop", 1.0 if len(items) >= PLENTY else 0.8)
             for index in np.resize(rng.permutation(len(items)), min(per_class, VIEWS_PER_IMAGE * len(items))):
-                view = self.framing.vary(items[index].preview(), rng, smallest)
-                views.append(resize(self.space.to_unit(view), self.canvas))
+                views.append(resize(self.view(items[index], rng, smallest), self.canvas))
                 labels.append(numbers[items[index]] if numbers else number)
         return to_batch(np.stack(views), self.device), torch.tensor(labels, device=self.device)
+
+    def view(self, item: ImageItem, rng: np.random.Generator, smallest: float) -> np.ndarray:
+        return self.space.to_unit(self.framing.vary(item.preview(), rng, smallest))
 
     def sample(self, label: str, count: int, seed: int, onto: ImageSet | None) -> Iterator[ImageItem]:
         labels = torch.full((count,), self.classes.index(label), device=self.device)

@@ -1,49 +1,143 @@
 """The DCGAN family: strided convolutions down, transposed convolutions up (Radford et al.)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.parametrizations import spectral_norm
+
+from flawsmith.networks.attention import BasicBlock, Cbam, SelfAttention
+from flawsmith.networks.noise import Noise
+
+FIELD_CODE, AUTOENCODER_CODE = 32, 64
+NORMS: dict[str, Callable[[int], nn.Module]] = {
+    "batch": nn.BatchNorm2d,
+    "layer": lambda width: nn.GroupNorm(1, width),
+    "spectral": nn.Identity,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """The shape of a generator and its critic. The defaults are the textbook DCGAN's."""
+
+    canvas: Sequence[int]
+    channels: int
+    class_count: int
+    widths: Sequence[int]  # the generator doubles its grid once for each
+    critic_widths: Sequence[int] = ()  # by default, the generator's in reverse
+    latent: int = 100  # 0 for a field of noise as large as the canvas
+    residual: bool = False
+    attention: bool = False
+    self_attention: bool = False
+    norm: Literal["batch", "layer", "spectral"] = "batch"  # the critic's; spectral norm covers the generator too
+    dropout: Sequence[float] = ()  # after each of the critic's first layers
+    # How the critic uses the class: in its last layer, as planes beside the image, or as a second task.
+    conditioning: Literal["projection", "planes", "auxiliary"] = "projection"
+    autoencoder: bool = False
+
+    def blocks(self, width: int, norm: Callable[[int], nn.Module]) -> list[nn.Module]:
+        if self.residual:
+            return [BasicBlock(width, self.attention, norm)]
+        return [Cbam(width)] if self.attention else []
 
 
 class ConvGenerator(nn.Module):
-    """Doubles a small grid once for each of `widths`."""
+    """Maps class numbers to images of the canvas."""
 
-    def __init__(self, size: tuple[int, int], channels: int, classes: int, latent: int, widths: Sequence[int]) -> None:
+    def __init__(self, design: Design, noise: Noise) -> None:
         super().__init__()
-        self.size, self.classes, self.latent = size, classes, latent
-        grid = (widths[0], *(math.ceil(side / 2 ** len(widths)) for side in size))
-        layers: list[nn.Module] = [nn.Linear(latent + classes, math.prod(grid)), nn.Unflatten(1, grid)]
-        for inputs, outputs in zip(widths, (*widths[1:], channels), strict=True):
-            layers += [nn.BatchNorm2d(inputs), nn.ReLU(), nn.ConvTranspose2d(inputs, outputs, 4, 2, 1)]
+        self.design, self.noise = design, noise
+        widths, factor = design.widths, 2 ** len(design.widths)
+        rows, columns = (math.ceil(side / factor) for side in design.canvas)
+        self.noise_shape = (design.latent,) if design.latent else (1, factor * rows, factor * columns)
+        grid = (widths[0], rows, columns)
+        layers: list[nn.Module] = (
+            [nn.Linear(design.latent + design.class_count, math.prod(grid)), nn.Unflatten(1, grid)]
+            if design.latent
+            else [nn.Conv2d(2 * FIELD_CODE + design.class_count, widths[0], 3, padding=1)]
+        )
+        self.field = None if design.latent else nn.Sequential(nn.PixelUnshuffle(factor), _field_code(factor))
+        for depth, (inputs, outputs) in enumerate(zip(widths, (*widths[1:], design.channels), strict=True)):
+            layers += [nn.BatchNorm2d(inputs), nn.ReLU(), *design.blocks(inputs, nn.BatchNorm2d)]
+            if design.self_attention and depth == len(widths) - 2:
+                layers.append(SelfAttention(inputs))
+            layers.append(nn.ConvTranspose2d(inputs, outputs, 4, 2, 1))
         self.layers = nn.Sequential(*layers, nn.Tanh())
-        self.apply(_dcgan_start)
+        _start(self, design)
 
     def forward(self, labels: Tensor) -> Tensor:
-        noise = torch.randn(len(labels), self.latent, device=labels.device)
-        inputs = torch.cat([noise, F.one_hot(labels, self.classes) * math.sqrt(self.latent / 4)], 1)
-        return self.layers(inputs)[..., : self.size[0], : self.size[1]].float()
+        noise, one_hot = self.noise(labels, self.noise_shape), F.one_hot(labels, self.design.class_count)
+        if self.field:
+            code = self.field(noise)
+            # Every place also sees the whole field, or nothing could vary the image as a whole.
+            whole = code.sum((2, 3)) / math.sqrt(math.prod(code.shape[2:]))
+            inputs = _with_planes(code, torch.cat([whole, one_hot * math.sqrt(FIELD_CODE / 4)], 1))
+        else:
+            inputs = torch.cat([noise, one_hot * math.sqrt(self.design.latent / 4)], 1)
+        return self.layers(inputs)[..., : self.design.canvas[0], : self.design.canvas[1]].float()
 
 
 class ConvCritic(nn.Module):
-    """Halves the image once for each of `widths`, and gives a linear score for each class."""
+    """Gives a linear score for each image, high for real, and a logit for each class.
 
-    def __init__(self, size: tuple[int, int], channels: int, classes: int, widths: Sequence[int]) -> None:
+    As an autoencoder (Berthelot et al.), its score is minus the error with which it rebuilds the image.
+    """
+
+    def __init__(self, design: Design) -> None:
         super().__init__()
+        self.design, norm = design, NORMS[design.norm]
+        widths = list(design.critic_widths or design.widths[::-1])[: int(math.log2(min(design.canvas)))]
+        first = design.channels + design.class_count * (design.conditioning == "planes")
         layers: list[nn.Module] = []
-        for depth, (inputs, outputs) in enumerate(zip((channels, *widths), widths, strict=False)):
-            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), *[nn.BatchNorm2d(outputs)][:depth], nn.LeakyReLU(0.2)]
+        for depth, (inputs, outputs) in enumerate(zip((first, *widths), widths, strict=False)):
+            layers += design.blocks(inputs, norm) if depth else []
+            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), *[norm(outputs)][:depth], nn.LeakyReLU(0.2)]
+            layers += [nn.Dropout(chance) for chance in design.dropout[depth : depth + 1] if chance]
+            if design.self_attention and depth == 1:
+                layers.append(SelfAttention(outputs))
         self.layers = nn.Sequential(*layers, nn.Flatten())
-        self.score = nn.Linear(widths[-1] * math.prod(side >> len(widths) for side in size), 1 + classes)
-        self.apply(_dcgan_start)
+        features = widths[-1] * math.prod(side >> len(widths) for side in design.canvas)
+        self.score = nn.Linear(features, (AUTOENCODER_CODE if design.autoencoder else 1) + design.class_count)
+        _start(self, design)
+        self.decoder = _decoder(design, widths[::-1]) if design.autoencoder else None
 
-    def forward(self, images: Tensor, labels: Tensor) -> Tensor:
-        scores = self.score(self.layers(images)).float()
-        return scores[:, 0] + (scores[:, 1:] * F.one_hot(labels, scores.shape[1] - 1)).sum(1)
+    def forward(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        design, one_hot = self.design, F.one_hot(labels, self.design.class_count)
+        inputs = _with_planes(images, one_hot) if design.conditioning == "planes" else images
+        outputs = self.score(self.layers(inputs.contiguous(memory_format=torch.channels_last))).float()
+        code, logits = outputs[:, : -design.class_count], outputs[:, -design.class_count :]
+        if self.decoder:
+            rebuilt = self.decoder(code)[..., : design.canvas[0], : design.canvas[1]]
+            return -(rebuilt - images).abs().mean((1, 2, 3)), logits
+        return code[:, 0] + (logits * one_hot).sum(1) * (design.conditioning == "projection"), logits
 
 
-def _dcgan_start(module: nn.Module) -> None:
-    if isinstance(module, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
-        nn.init.normal_(module.weight, std=0.02)
+def _field_code(factor: int) -> nn.Module:
+    # Fitted noise is as faint and as far off centre as the images are, so the code is standardised.
+    return nn.Sequential(nn.Conv2d(factor**2, FIELD_CODE, 1), nn.BatchNorm2d(FIELD_CODE, affine=False))
+
+
+def _decoder(design: Design, widths: Sequence[int]) -> nn.Module:
+    grid = (widths[0], *(math.ceil(side / 2 ** len(widths)) for side in design.canvas))
+    layers: list[nn.Module] = [nn.Linear(AUTOENCODER_CODE, math.prod(grid)), nn.Unflatten(1, grid)]
+    for inputs, outputs in zip(widths, (*widths[1:], design.channels), strict=True):
+        layers += [nn.ELU(), nn.ConvTranspose2d(inputs, outputs, 4, 2, 1)]
+    return nn.Sequential(*layers)
+
+
+def _with_planes(features: Tensor, values: Tensor) -> Tensor:
+    planes = values.to(features.dtype)[..., None, None].expand(-1, -1, *features.shape[2:])
+    return torch.cat([features, planes], 1).contiguous(memory_format=torch.channels_last)
+
+
+def _start(network: nn.Module, design: Design) -> None:
+    for module in list(network.modules()):
+        if isinstance(module, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
+            nn.init.normal_(module.weight, std=0.02)
+            if design.norm == "spectral":
+                spectral_norm(module)

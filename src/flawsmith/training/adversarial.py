@@ -1,31 +1,129 @@
 """A generator against a critic that learns from scratch."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from flawsmith.networks.convolutional import ConvCritic
+from flawsmith.networks.projected import FrozenStages
+from flawsmith.training import losses
 from flawsmith.training.device import fast_precision
-from flawsmith.training.lesson import BalancedDraw, Lesson, descend
-from flawsmith.training.losses import logistic_critic, logistic_generator
+from flawsmith.training.lesson import Averaged, BalancedDraw, Lesson, descend
+from flawsmith.training.projected import PretrainedCritic
+from flawsmith.training.supervised import relit, shifted_and_flipped
+
+# The critic's loss and the generator's. BEGAN's critic is a Wasserstein one that weighs the fakes less.
+LOSSES = {
+    "logistic": (losses.logistic_critic, losses.logistic_generator),
+    "hinge": (losses.hinge_critic, losses.linear_generator),
+    "wasserstein": (losses.wasserstein_critic, losses.linear_generator),
+    "equilibrium": (losses.wasserstein_critic, losses.linear_generator),
+}
+DIVERSITY, BALANCE_RATE = 0.7, 1e-3  # BEGAN's gamma and lambda
+SHIFT, RELIGHT = 0.125, 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """How a GAN is trained. The defaults are the textbook DCGAN's."""
+
+    batch: int
+    steps: int | None = None  # at most
+    loss: Literal["logistic", "hinge", "wasserstein", "equilibrium"] = "logistic"
+    optimiser: Literal["adam", "rmsprop"] = "adam"
+    rate: float = 2e-4
+    critic_rate: float = 2e-4
+    betas: Sequence[float] = (0.5, 0.999)
+    critic_steps: int = 1
+    penalty: float = 0.0
+    clip: float = 0.0
+    # Aids that none of the papers had.
+    penalty_every: int = 1
+    average: float = 0.0  # the decay of the generator's moving average; with one, the rates also fall to zero
+    augments: bool = False
+    guided: bool = False  # by a second critic, on pretrained features
 
 
 class AdversarialLesson(Lesson):
-    decays = False
+    balance: Tensor
+    updates: Tensor
 
     def __init__(
-        self, generator: nn.Module, critic: nn.Module, views: Tensor, labels: Tensor, batch: int, rate: float
+        self,
+        generator: nn.Module,
+        critic: ConvCritic,
+        views: Tensor,
+        labels: Tensor,
+        schedule: Schedule,
+        guide: FrozenStages | None = None,
     ) -> None:
         super().__init__(views.device)
-        self.generator, self.critic, self.views, self.labels = generator, critic, views, labels
-        self.draw, self.batch = BalancedDraw(labels), batch
-        self.generator_optimiser = self.adam(generator.parameters(), rate, (0.5, 0.999))
-        self.critic_optimiser = self.adam(critic.parameters(), rate, (0.5, 0.999))
+        self.critic, self.views, self.labels, self.schedule = critic, views, labels, schedule
+        self.averaged = Averaged(generator, schedule.average) if schedule.average else None
+        self.generator = self.averaged.live if self.averaged else generator
+        self.decays, self.draw = bool(schedule.average), BalancedDraw(labels)
+        self.critic_loss, self.generator_loss = LOSSES[schedule.loss]
+        self.generator_optimiser = self._optimiser(self.generator, schedule.rate)
+        self.critic_optimiser = self._optimiser(critic, schedule.critic_rate)
+        self.guide = PretrainedCritic(self, guide, views, labels) if guide else None
+        self.register_buffer("balance", torch.tensor(float(schedule.loss != "equilibrium"), device=self.device))
+        self.register_buffer("updates", torch.tensor(0))
 
     def step(self) -> dict[str, Tensor]:
-        rows = self.draw(self.batch)
-        labels = self.labels[rows]
+        for left in reversed(range(self.schedule.critic_steps)):
+            rows = self.draw(self.schedule.batch)
+            labels = self.labels[rows]
+            with torch.set_grad_enabled(not left), fast_precision(self.device):
+                fake = self.generator(labels)
+            seen = self._augmented(fake)
+            found = {"critic": self._teach_critic(self._augmented(self.views[rows]), seen.detach(), labels)}
         with fast_precision(self.device):
-            fake = self.generator(labels)
-            loss = logistic_critic(self.critic(self.views[rows], labels), self.critic(fake.detach(), labels))
-        critic_loss = descend(self.critic_optimiser, loss)
+            scores, logits = self.critic(seen, labels)
+        loss = self.generator_loss(scores) + self._naming_loss(logits, labels)
+        found["generator"] = loss.detach()
+        if self.guide:
+            found["guide"], fooling = self.guide.contest(fake, rows)
+            loss = loss + fooling
+        descend(self.generator_optimiser, loss)
+        if self.averaged:
+            self.averaged.update()
+        return found
+
+    def _teach_critic(self, real: Tensor, fake: Tensor, labels: Tensor) -> Tensor:
+        schedule, both = self.schedule, labels.repeat(2)
         with fast_precision(self.device):
-            loss = logistic_generator(self.critic(fake, labels))
-        return {"critic": critic_loss, "generator": descend(self.generator_optimiser, loss)}
+            if self.critic.design.norm == "batch":  # real and fake images must not share their statistics
+                scores, logits = map(torch.cat, zip(self.critic(real, labels), self.critic(fake, labels), strict=True))
+            else:
+                scores, logits = self.critic(torch.cat([real, fake]), both)
+            of_real, of_fake = scores.chunk(2)
+            loss = self.critic_loss(of_real, self.balance * of_fake) + 2 * self._naming_loss(logits, both)
+            penalty: Tensor | float = 0.0
+            if schedule.penalty and self.updates % schedule.penalty_every == 0:
+                penalty = losses.gradient_penalty(lambda mixed: self.critic(mixed, labels)[0], real, fake)
+        descend(self.critic_optimiser, loss + schedule.penalty * schedule.penalty_every * penalty)
+        with torch.no_grad():
+            self.updates += 1
+            for parameter in self.critic.parameters() if schedule.clip else ():
+                parameter.clamp_(-schedule.clip, schedule.clip)
+            if schedule.loss == "equilibrium":
+                self.balance.add_(BALANCE_RATE * (of_fake.mean() - DIVERSITY * of_real.mean())).clamp_(0, 1)
+        return loss.detach()
+
+    def _naming_loss(self, logits: Tensor, labels: Tensor) -> Tensor | float:
+        """ACGAN's class term, which both players lower."""
+        return F.cross_entropy(logits, labels) if self.critic.design.conditioning == "auxiliary" else 0.0
+
+    def _augmented(self, images: Tensor) -> Tensor:
+        """Differentiable augmentation (Zhao et al.): the critic sees real and fake images only through it."""
+        return relit(shifted_and_flipped(images, (), SHIFT), RELIGHT) if self.schedule.augments else images
+
+    def _optimiser(self, network: nn.Module, rate: float) -> torch.optim.Optimizer:
+        if self.schedule.optimiser == "adam":
+            return self.adam(network.parameters(), rate, (self.schedule.betas[0], self.schedule.betas[1]))
+        self.optimisers.append(torch.optim.RMSprop(network.parameters(), rate, foreach=True))
+        return self.optimisers[-1]

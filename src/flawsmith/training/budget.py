@@ -34,6 +34,10 @@ class Budget:
         deadline = time.monotonic() + share * self.seconds_left
         return replace(self, deadline=deadline, stage=f"{self.stage}/{name}".lstrip("/"))
 
+    def at_most(self, steps: int) -> "Budget":
+        """For a stage that gains nothing from more steps than these."""
+        return replace(self, steps=min(self.steps, steps)) if self.steps else self
+
 
 def parse_seconds(duration: str | float) -> float:
     """Seconds in a duration such as 90, "90s", "5m" or "1h30m"."""
@@ -43,3 +47,7 @@ def parse_seconds(duration: str | float) -> float:
     if not re.fullmatch(f"(?:{term})+", text) or seconds <= 0:
         raise InputError(f"--time {duration}: not a duration. Write it like 90s, 5m or 1h30m.")
     return seconds
+
+
+def in_words(seconds: float) -> str:
+    return f"{seconds / 60:.0f} minutes" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} hours"

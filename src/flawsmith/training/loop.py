@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -10,15 +11,18 @@ from torch import Tensor
 from flawsmith.errors import TrainingError
 from flawsmith.progress import listener
 from flawsmith.seeds import derive_seed
-from flawsmith.training.budget import Budget
+from flawsmith.training.budget import Budget, in_words
 from flawsmith.training.checkpoints import load_checkpoint, save_checkpoint
 from flawsmith.training.lesson import Lesson
 
 CHECKPOINT_SECONDS = 20.0
 LOG_EVERY = 10
 MIN_STEPS = 2
+# A run without a deadline times this many steps, and says how long it will take if that is over this long.
+TIMED_STEPS, LONG_SECONDS = 4, 600
 
 Curves = dict[str, list[float]]
+Watcher = Callable[[int], None]  # is told the count after each step
 
 
 @dataclass
@@ -30,7 +34,7 @@ class _Progress:
     curves: Curves = field(default_factory=dict)
 
 
-def train(lesson: Lesson, budget: Budget, max_steps: int | None = None) -> Curves:
+def train(lesson: Lesson, budget: Budget, max_steps: int | None = None, watch: Watcher | None = None) -> Curves:
     """Run the lesson for the budget's steps, or until its deadline but for `max_steps` at most.
 
     The rates hold for the first half of the steps and fall linearly over the second. On a deadline, the step
@@ -44,7 +48,8 @@ def train(lesson: Lesson, budget: Budget, max_steps: int | None = None) -> Curve
         state = _Progress(**load_checkpoint(checkpoint, lesson))
     groups = [(group, group["lr"]) for optimiser in lesson.optimisers for group in optimiser.param_groups]
     lesson.train()
-    saved = time.monotonic()
+    saved = warm = time.monotonic()
+    resumed_at = state.done
     began = saved - state.seconds
     while not state.finished:
         if lesson.decays and state.planned:
@@ -54,7 +59,13 @@ def train(lesson: Lesson, budget: Budget, max_steps: int | None = None) -> Curve
         state.done += 1
         if state.done % LOG_EVERY == 1:
             _log(state, losses, budget.stage)
+        if watch:
+            watch(state.done)
         now = time.monotonic()
+        if state.done == resumed_at + 1:
+            warm = now
+        elif state.done == resumed_at + 1 + TIMED_STEPS and math.isinf(budget.deadline):
+            _announce(budget.stage, (state.planned or max_steps or 0) - state.done, (now - warm) / TIMED_STEPS)
         state.seconds = now - began
         elapsed_share = state.seconds / max(budget.deadline - began, 1e-9)
         if not state.planned and (elapsed_share >= 0.49 or 2 * state.done >= (max_steps or math.inf)):
@@ -68,6 +79,14 @@ def train(lesson: Lesson, budget: Budget, max_steps: int | None = None) -> Curve
     budget.ledger[budget.stage] = [state.planned, state.done]
     lesson.eval()
     return state.curves
+
+
+def _announce(stage: str, steps: int, each: float) -> None:
+    if steps * each > LONG_SECONDS:
+        listener().note(
+            f"{stage}: {steps:,} steps to go, which will take about {in_words(steps * each)} here. "
+            "If you stop it, the same command goes on from its last checkpoint."
+        )
 
 
 def _checkpoint_path(budget: Budget) -> Path | None:

@@ -1,5 +1,7 @@
 """Losses as pure functions of scores. A critic's score is high for what it takes as real."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -39,3 +41,14 @@ def focal_loss(logits: Tensor, labels: Tensor, gamma: float) -> Tensor:
     """-(1 - p)^gamma log p (Lin et al.), with alpha = 1. At gamma = 0 it is the cross-entropy."""
     surprise = F.cross_entropy(logits, labels, reduction="none")
     return ((-torch.expm1(-surprise)).pow(gamma) * surprise).mean() if gamma else surprise.mean()
+
+
+def wasserstein_critic(real: Tensor, fake: Tensor) -> Tensor:
+    return fake.mean() - real.mean()
+
+
+def gradient_penalty(critic: Callable[[Tensor], Tensor], real: Tensor, fake: Tensor) -> Tensor:
+    """(|∇D| - 1)² at a random point between each real image and its fake (Gulrajani et al.)."""
+    mixed = real.lerp(fake, torch.rand(len(real), 1, 1, 1, device=real.device)).requires_grad_()
+    (slopes,) = torch.autograd.grad(critic(mixed).sum(), mixed, create_graph=True)
+    return (slopes.flatten(1).norm(dim=1) - 1).square().mean()

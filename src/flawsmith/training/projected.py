@@ -16,9 +16,32 @@ RATE, CRITIC_RATE, EMA_DECAY, CRITIC_WIDTH = 2e-3, 4e-3, 0.97, 64
 Forge = Callable[[nn.Module, Tensor], tuple[Tensor, Tensor | float]]
 
 
-class ProjectedLesson(Lesson):
+class PretrainedCritic(nn.Module):
     """The features of the real views are computed once, and one pass over the fakes serves both updates."""
 
+    def __init__(self, lesson: Lesson, stages: FrozenStages, views: Tensor, labels: Tensor) -> None:
+        super().__init__()
+        # As a bound method, the frozen network stays out of the checkpoints.
+        self.look, self.labels = stages.__call__, labels
+        with torch.no_grad():
+            self.real = [torch.cat(level) for level in zip(*map(stages, views.split(64)), strict=True)]
+        self.heads = ProjectedCritic(self.real, int(labels.max()) + 1, CRITIC_WIDTH).to(views.device)
+        self.optimiser = lesson.adam(self.heads.parameters(), CRITIC_RATE, (0.0, 0.99))
+
+    def contest(self, views: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Learn to tell these fakes from those rows of the real views. Returns its own loss, and the generator's."""
+        labels = self.labels[rows]
+        with fast_precision(views.device):
+            fake = self.look(views)
+            both = [torch.cat([real[rows], level.detach()]) for real, level in zip(self.real, fake, strict=True)]
+            scores = self.heads(both, labels.repeat(2))
+        own_loss = descend(self.optimiser, torch.stack([hinge_critic(*s.chunk(2)) for s in scores]).sum())
+        with fast_precision(views.device):
+            scores = self.heads(fake, labels)
+        return own_loss, torch.stack([linear_generator(score) for score in scores]).sum()
+
+
+class ProjectedLesson(Lesson):
     def __init__(
         self,
         generator: nn.Module,
@@ -29,28 +52,16 @@ class ProjectedLesson(Lesson):
         batch: int = 12,
     ) -> None:
         super().__init__(views.device)
-        # As a bound method, the frozen network stays out of the checkpoints.
-        self.look, self.forge, self.labels, self.batch = stages.__call__, forge, labels, batch
-        with torch.no_grad():
-            self.real = [torch.cat(level) for level in zip(*map(stages, views.split(64)), strict=True)]
+        self.forge, self.batch, self.draw = forge, batch, BalancedDraw(labels)
         self.generator = Averaged(generator, EMA_DECAY)
-        self.critic = ProjectedCritic(self.real, int(labels.max()) + 1, CRITIC_WIDTH).to(self.device)
-        self.draw = BalancedDraw(labels)
-        self.generator_optimiser = self.adam(self.generator.live.parameters(), RATE, (0.0, 0.99))
-        self.critic_optimiser = self.adam(self.critic.parameters(), CRITIC_RATE, (0.0, 0.99))
+        self.optimiser = self.adam(self.generator.live.parameters(), RATE, (0.0, 0.99))
+        self.critic = PretrainedCritic(self, stages, views, labels)
 
     def step(self) -> dict[str, Tensor]:
         rows = self.draw(self.batch)
-        labels = self.labels[rows]
         with fast_precision(self.device):
             views, further_loss = self.forge(self.generator.live, rows)
-            fake = self.look(views)
-            both = [torch.cat([real[rows], level.detach()]) for real, level in zip(self.real, fake, strict=True)]
-            scores = self.critic(both, labels.repeat(2))
-        critic_loss = descend(self.critic_optimiser, torch.stack([hinge_critic(*s.chunk(2)) for s in scores]).sum())
-        with fast_precision(self.device):
-            scores = self.critic(fake, labels)
-        fooling = torch.stack([linear_generator(score) for score in scores]).sum()
-        generator_loss = descend(self.generator_optimiser, fooling + further_loss)
+        critic_loss, fooling = self.critic.contest(views, rows)
+        generator_loss = descend(self.optimiser, fooling + further_loss)
         self.generator.update()
         return {"critic": critic_loss, "generator": generator_loss}

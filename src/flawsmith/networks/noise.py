@@ -1,0 +1,34 @@
+"""The noise that a generator starts from."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Noise(nn.Module):
+    """Maps class numbers to one array of `shape` each. This one is standard normal."""
+
+    def forward(self, labels: Tensor, shape: Sequence[int]) -> Tensor:
+        return torch.randn(len(labels), *shape, device=labels.device)
+
+
+class UniformNoise(Noise):
+    def forward(self, labels: Tensor, shape: Sequence[int]) -> Tensor:
+        return 2 * torch.rand(len(labels), *shape, device=labels.device) - 1
+
+
+class PooledNoise(Noise):
+    """Draws from a row of ready samples for each class. `spread` scales them about their mean."""
+
+    pools: Tensor
+
+    def __init__(self, pools: Tensor, spread: float = 1.0) -> None:
+        super().__init__()
+        mean = pools.mean(1, keepdim=True)
+        self.register_buffer("pools", mean + spread * (pools - mean), persistent=False)
+
+    def forward(self, labels: Tensor, shape: Sequence[int]) -> Tensor:
+        places = torch.randint(self.pools.shape[1], (len(labels), math.prod(shape)), device=labels.device)
+        return self.pools[labels[:, None], places].reshape(-1, *shape)
