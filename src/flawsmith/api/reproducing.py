@@ -19,7 +19,13 @@ from flawsmith.studies.notebook import Notebook
 from flawsmith.training.budget import Budget
 
 # Each study's module, and the kind of data that it takes.
-STUDIES = {"vae-gan": ("vae_gan", "signals")}
+STUDIES = {
+    "fitted-wgan": ("fitted_wgan", "images"),
+    "cbam-dcgan": ("cbam_dcgan", "images"),
+    "acgan": ("acgan", "images"),
+    "vae-gan": ("vae_gan", "signals"),
+}
+OUTCOMES = ("held", "failed", "undecided", "untested")
 DEFAULT_TIME, REPORT_SECONDS = "10m", 5.0
 
 
@@ -48,10 +54,10 @@ def reproduce(
             raise InputError(f"{prepared.data.where}: holds {prepared.train.kind}, but this study takes {kind}.")
         kept = checkpoint_folder(stage, prepared.train, study, time, preset, seed, good, window, paths_among(test))
         deadline = math.inf if preset == "paper" else clock.deadline(REPORT_SECONDS)
-        notebook = Notebook(Budget(deadline, checkpoints=kept), preset, seed, kept)
+        notebook = Notebook(Budget(deadline, checkpoints=kept), preset, seed, kept, stage.scratch)
         module.run(prepared.train, prepared.test or prepared.val, notebook)
         outcomes = Counter(claim["outcome"] for claim in notebook.claims)
-        tally = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in ("held", "failed", "undecided"))
+        tally = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in OUTCOMES if outcomes[outcome])
         described = {
             "study": study,
             "summary": f"{module.TITLE}: of {len(notebook.claims)} claims on this data, {tally}.",

@@ -121,7 +121,8 @@ def fit(
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="A new folder for the model.")],
     method: Annotated[str, Option(metavar="NAME", help="`flawsmith methods` lists the names.")],
     time: Annotated[
-        str | None, Option(metavar="DURATION", help="The limit for the whole command. Default: 5m, or with --preset paper none.")
+        str | None,
+        Option(metavar="DURATION", help="The limit for the whole command. Default: 5m, or with --preset paper none."),
     ] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Training steps, in place of a time.")] = None,
     preset: Preset = "quick",

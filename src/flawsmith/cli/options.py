@@ -15,5 +15,5 @@ Good = Annotated[str | None, Option(metavar="CLASS", help="The clean class, if i
 Preset = Annotated[str, Option(metavar="quick|paper", help="Sized for minutes on a CPU, or as published.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Weights = Annotated[Path | None, Option(metavar="DIR", help="Take pretrained weights from here, not the model hub.")]
-JudgeName = Annotated[str | None, Option(metavar="NAME", help="For masks or boxes: segmenter, detector or yolo.")]
+JudgeName = Annotated[str | None, Option(metavar="NAME", help="googlenet; for masks or boxes, detector or yolo.")]
 Window = Annotated[int | None, Option(metavar="N", help="For recordings: the samples in a window.")]

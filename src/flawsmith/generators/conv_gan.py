@@ -24,12 +24,12 @@ from flawsmith.pretrained import frozen_stages
 from flawsmith.seeds import random_stream
 from flawsmith.training.adversarial import AdversarialLesson, Schedule
 from flawsmith.training.budget import Budget
-from flawsmith.training.device import from_batch, to_batch
+from flawsmith.training.device import from_batch, seeded, to_batch
 from flawsmith.training.loop import Curves, Watcher, train
 
 Picked = TypeVar("Picked", Design, Schedule)
 
-POOL = 2**16
+POOL, CHUNK = 2**16, 32
 SRCNN_SHARE = 0.1  # of the time, at most
 
 
@@ -84,6 +84,17 @@ class ConvGan(WholeImageGan):
 
     def enlarge(self, small: np.ndarray, likes: Sequence[ImageItem]) -> Sequence[np.ndarray]:
         return list(from_batch(self.networks["srcnn"](to_batch(small, self.device))) if self.doubles else small)
+
+    def canvases(self, labels: Sequence[str], seed: int, doubled: bool = True) -> list[np.ndarray]:
+        """Pictures just as the networks make them. A training that is under way is not disturbed."""
+        generator, pictures = self.networks["generator"], []
+        training, numbers = generator.training, torch.tensor(list(map(self.classes.index, labels)), device=self.device)
+        with seeded(seed, self.device), torch.no_grad():
+            for part in numbers.split(CHUNK):
+                small = from_batch(generator.eval()(part))
+                pictures += list(self.enlarge(small, []) if doubled else small)
+        generator.train(training)
+        return pictures
 
     @property
     def generated_size(self) -> Size:

@@ -54,7 +54,10 @@ ACGAN = _presets(
     {"windows": [0.75, 1.0]},
 )
 # The yardstick for all the others, so it has no aids.
-DCGAN: Presets = {"quick": {"widths": [256, 128, 64, 32], "batch": 32}, "paper": PAPER | {"batch": 128, "steps": 20_000}}
+DCGAN: Presets = {
+    "quick": {"widths": [256, 128, 64, 32], "batch": 32},
+    "paper": PAPER | {"batch": 128, "steps": 20_000},
+}
 WGAN = _presets(
     {"loss": "wasserstein", "clip": 0.01, "optimiser": "rmsprop"}, {"critic_steps": 5, "steps": 20_000, **_rates(5e-5)}
 )

@@ -5,15 +5,16 @@ from flawsmith.judges.base import Judge
 from flawsmith.judges.classifier import Classifier
 from flawsmith.judges.detector import Detector
 from flawsmith.judges.diagnoser import Diagnoser
+from flawsmith.judges.googlenet import GoogLeNetJudge
 from flawsmith.judges.segmenter import Segmenter
 from flawsmith.judges.yolo import YoloJudge
 
 JUDGES: dict[str, type[Judge]] = {
-    judge.name: judge for judge in (Classifier, Segmenter, Detector, YoloJudge, Diagnoser)
+    judge.name: judge for judge in (Classifier, GoogLeNetJudge, Segmenter, Detector, YoloJudge, Diagnoser)
 }
 # The first of each is the default.
 SUITABLE = {
-    "classes": ("classifier",),
+    "classes": ("classifier", "googlenet"),
     "masks": ("segmenter", "detector", "yolo"),
     "boxes": ("detector", "yolo"),
     "signals": ("diagnoser",),

@@ -10,6 +10,7 @@ from torch import nn
 
 from flawsmith.data.images import ImageItem, thumbnails
 from flawsmith.errors import InputError
+from flawsmith.imaging.geometry import resize
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.networks.projected import ImageNetInput
 from flawsmith.pretrained import pretrained_network
@@ -25,16 +26,25 @@ _known: WeakKeyDictionary[object, dict[tuple, np.ndarray]] = WeakKeyDictionary()
 def embed(items: Sequence[ImageItem], network: str, space: PixelSpace) -> np.ndarray:
     if network not in INPUT_SIDES:
         raise InputError(f"--features {network}: no such network. Choose from: {', '.join(INPUT_SIDES)}.")
-    device, key, side = best_device(), (network, space), INPUT_SIDES[network]
+    key, side = (network, space), INPUT_SIDES[network]
     missing = [item for item in items if key not in _known.setdefault(item.cache_key, {})]
     for start in range(0, len(missing), BATCH):
         listener().update("reading features", start / len(missing))
         part = missing[start : start + BATCH]
-        with torch.no_grad(), fast_precision(device):
-            vectors = _network(network, space.colours, device)(to_batch(thumbnails(part, space, (side, side)), device))
-        for item, vector in zip(part, vectors.float().cpu().numpy(), strict=True):
-            _known[item.cache_key][key] = vector
+        vectors = embed_pictures(thumbnails(part, space, (side, side)), network, space)
+        for item, vector in zip(part, vectors, strict=True):
+            _known[item.cache_key][key] = vector.astype(np.float32)
     return np.array([_known[item.cache_key][key] for item in items], np.float64)
+
+
+def embed_pictures(pictures: np.ndarray, network: str, space: PixelSpace) -> np.ndarray:
+    """Of (count, height, width, channels) in `space`, at any size."""
+    device, side, vectors = best_device(), INPUT_SIDES[network], []
+    for start in range(0, len(pictures), BATCH):
+        batch = to_batch(np.stack([resize(own, (side, side)) for own in pictures[start : start + BATCH]]), device)
+        with torch.no_grad(), fast_precision(device):
+            vectors.append(_network(network, space.colours, device)(batch).float().cpu().numpy())
+    return np.concatenate(vectors, dtype=np.float64)
 
 
 @cache

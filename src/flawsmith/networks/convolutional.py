@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
 from flawsmith.networks.attention import BasicBlock, Cbam, SelfAttention
-from flawsmith.networks.noise import Noise
+from flawsmith.networks.noise import Grain, Noise
 
 FIELD_CODE, AUTOENCODER_CODE = 32, 64
 NORMS: dict[str, Callable[[int], nn.Module]] = {
@@ -39,6 +39,7 @@ class Design:
     # How the critic uses the class: in its last layer, as planes beside the image, or as a second task.
     conditioning: Literal["projection", "planes", "auxiliary"] = "projection"
     autoencoder: bool = False
+    grain: bool = False  # an aid: fresh noise in each of the generator's layers
 
     def blocks(self, width: int, norm: Callable[[int], nn.Module]) -> list[nn.Module]:
         if self.residual:
@@ -63,7 +64,7 @@ class ConvGenerator(nn.Module):
         )
         self.field = None if design.latent else nn.Sequential(nn.PixelUnshuffle(factor), _field_code(factor))
         for depth, (inputs, outputs) in enumerate(zip(widths, (*widths[1:], design.channels), strict=True)):
-            layers += [nn.BatchNorm2d(inputs), nn.ReLU(), *design.blocks(inputs, nn.BatchNorm2d)]
+            layers += [nn.BatchNorm2d(inputs), *[Grain(inputs)][: design.grain], nn.ReLU(), *design.blocks(inputs, nn.BatchNorm2d)]
             if design.self_attention and depth == len(widths) - 2:
                 layers.append(SelfAttention(inputs))
             layers.append(nn.ConvTranspose2d(inputs, outputs, 4, 2, 1))

@@ -32,3 +32,14 @@ class PooledNoise(Noise):
     def forward(self, labels: Tensor, shape: Sequence[int]) -> Tensor:
         places = torch.randint(self.pools.shape[1], (len(labels), math.prod(shape)), device=labels.device)
         return self.pools[labels[:, None], places].reshape(-1, *shape)
+
+
+class Grain(nn.Module):
+    """Adds noise at every place, so that a texture need not be squeezed out of the latent (Karras et al.)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.strength = nn.Parameter(0.3 * torch.randn(width, 1, 1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.addcmul(features, torch.randn_like(features[:, :1]), self.strength.to(features.dtype))

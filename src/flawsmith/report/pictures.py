@@ -7,11 +7,14 @@ from contextlib import contextmanager
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from flawsmith.imaging import codec
 from flawsmith.training.loop import LOG_EVERY, Curves
+
+Lines = dict[str, list[tuple[float, float]]]  # by name, points of a step and a value
 
 COLOURS = ("#1f6fb2", "#d9822b", "#3b8f5a", "#a23b72", "#6b5fb5", "#8a6d3b", "#5d6b79", "#1aa3a3", "#c0392b")
 STYLE = {
@@ -47,16 +50,42 @@ def figure_uri(figure: Figure) -> str:
 
 def curves_uri(curves: Curves) -> str:
     with drawing(3.3, 2.1) as figure:
-        axes = figure.subplots()
-        for name, values in curves.items():
-            parts = np.array_split(np.arange(len(values)), min(len(values), 80))
-            axes.plot(
-                [1 + LOG_EVERY * part.mean() for part in parts],
-                [np.take(values, part).mean() for part in parts],
-                label=name,
-            )
-        axes.set_xlabel("step")
-        axes.legend()
+        _plot(figure.subplots(), curve_points(curves))
+        return figure_uri(figure)
+
+
+def curve_points(curves: Curves) -> Lines:
+    """Each curve as at most 80 means."""
+    return {
+        name: [(1 + LOG_EVERY * part.mean(), np.take(values, part).mean()) for part in parts]
+        for name, values in curves.items()
+        for parts in [np.array_split(np.arange(len(values)), min(len(values), 80))]
+    }
+
+
+def lines_figure(panels: dict[str, Lines]) -> str:
+    with drawing(10, 3) as figure:
+        for axes, (title, lines) in zip(np.ravel(figure.subplots(1, len(panels))), panels.items(), strict=True):
+            _plot(axes, lines)
+            axes.set_title(title)
+        return figure_uri(figure)
+
+
+def strip_uri(pictures: np.ndarray) -> str:
+    """(count, height, width, colours) from 0 to 1, side by side."""
+    row = np.hstack(list(np.pad(pictures.clip(0, 1), ((0, 0), (0, 0), (0, 2), (0, 0)), constant_values=1)))
+    return image_uri(np.rint(255 * np.broadcast_to(row, (*row.shape[:2], 3))).astype(np.uint8))
+
+
+def strips_figure(strips: dict[str, str]) -> str:
+    """What `strip_uri` made, one above the other, each with its name."""
+    rows = [codec.decode(base64.b64decode(uri.partition(",")[2])) for uri in strips.values()]
+    with drawing(10, 0.3 + sum(0.05 + min(1.5, 8.3 * row.shape[0] / row.shape[1]) for row in rows)) as figure:
+        for axes, name, row in zip(np.ravel(figure.subplots(len(rows))), strips, rows, strict=True):
+            axes.imshow(row, interpolation="none")
+            axes.text(-0.01, 0.5, name, transform=axes.transAxes, ha="right", va="center")
+            axes.axis("off")
+        figure.set_layout_engine("tight", h_pad=0.2)
         return figure_uri(figure)
 
 
@@ -75,6 +104,13 @@ def confusion_figure(matrices: dict[str, list[list[float]]], classes: Sequence[s
             axes.set_yticks(range(len(classes)), classes, fontsize=7)
             axes.set_title(title, fontsize=9)
         return figure_uri(figure)
+
+
+def _plot(axes: Axes, lines: Lines) -> None:
+    for name, points in lines.items():
+        axes.plot(*np.transpose(points), label=name)
+    axes.set_xlabel("step")
+    axes.legend(fontsize=8)
 
 
 def _data_uri(kind: str, content: bytes) -> str:

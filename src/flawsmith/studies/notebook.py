@@ -1,13 +1,15 @@
 """What a study collects, and the arms that it has already finished."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from flawsmith.progress import listener
 from flawsmith.seeds import derive_seed
-from flawsmith.training.budget import Budget
+from flawsmith.training.budget import Budget, in_words
 
 
 @dataclass
@@ -16,6 +18,7 @@ class Notebook:
     preset: str
     seed: int
     kept: Path
+    scratch: Path
     tables: list[dict[str, Any]] = field(default_factory=list)
     figures: dict[str, str] = field(default_factory=dict)
     claims: list[dict[str, str]] = field(default_factory=list)
@@ -38,3 +41,11 @@ class Notebook:
         """`lead` is by how much the claimed winner won."""
         outcome = "held" if lead > noise else "failed" if lead < -noise else "undecided"
         self.claims.append({"claim": text, "outcome": outcome, "evidence": evidence})
+
+    def untested(self, text: str, reason: str) -> None:
+        self.claims.append({"claim": text, "outcome": "untested", "evidence": reason})
+
+    def announce(self, seconds: float) -> None:
+        """Say how long the arms to come will take, where no --time bounds them."""
+        if math.isinf(self.budget.deadline):
+            listener().note(f"These arms take about {in_words(seconds)} here. The same command resumes them.")

@@ -45,6 +45,7 @@ class Schedule:
     penalty_every: int = 1
     average: float = 0.0  # the decay of the generator's moving average; with one, the rates also fall to zero
     augments: bool = False
+    variety: float = 0.0  # the weight of the loss against mode collapse
     guided: bool = False  # by a second critic, on pretrained features
 
 
@@ -75,7 +76,7 @@ class AdversarialLesson(Lesson):
 
     def step(self) -> dict[str, Tensor]:
         for left in reversed(range(self.schedule.critic_steps)):
-            rows = self.draw(self.schedule.batch)
+            rows = self.draw(self.schedule.batch, pairs=bool(self.schedule.variety))
             labels = self.labels[rows]
             with torch.set_grad_enabled(not left), fast_precision(self.device):
                 fake = self.generator(labels)
@@ -85,6 +86,8 @@ class AdversarialLesson(Lesson):
             scores, logits = self.critic(seen, labels)
         loss = self.generator_loss(scores) + self._naming_loss(logits, labels)
         found["generator"] = loss.detach()
+        if self.schedule.variety:
+            loss = loss + self.schedule.variety * losses.sameness(self.views[rows], fake)
         if self.guide:
             found["guide"], fooling = self.guide.contest(fake, rows)
             loss = loss + fooling

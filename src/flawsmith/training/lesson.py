@@ -73,7 +73,9 @@ class BalancedDraw(nn.Module):
         self.order, self.counts = labels.argsort(stable=True), counts[present]
         self.starts = (counts.cumsum(0) - counts)[present]
 
-    def forward(self, count: int) -> Tensor:
+    def forward(self, count: int, pairs: bool = False) -> Tensor:
+        """With `pairs`, the second half repeats the classes of the first."""
         classes = torch.randint(len(self.counts), (count,), device=self.order.device)
+        classes = classes[: count // 2].repeat(3)[:count] if pairs else classes
         within = torch.randint(2**30, (count,), device=self.order.device) % self.counts[classes]
         return self.order[self.starts[classes] + within]

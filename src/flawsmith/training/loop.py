@@ -22,7 +22,7 @@ MIN_STEPS = 2
 TIMED_STEPS, LONG_SECONDS = 4, 600
 
 Curves = dict[str, list[float]]
-Watcher = Callable[[int], None]  # is told the count after each step
+Watcher = Callable[[int], object]  # is told the count after each step
 
 
 @dataclass

@@ -52,3 +52,21 @@ def gradient_penalty(critic: Callable[[Tensor], Tensor], real: Tensor, fake: Ten
     mixed = real.lerp(fake, torch.rand(len(real), 1, 1, 1, device=real.device)).requires_grad_()
     (slopes,) = torch.autograd.grad(critic(mixed).sum(), mixed, create_graph=True)
     return (slopes.flatten(1).norm(dim=1) - 1).square().mean()
+
+
+def sameness(real: Tensor, fake: Tensor) -> Tensor:
+    """By what share fakes of one class differ less than real images do, in light, in shapes and in grain.
+
+    The second half of each batch repeats the classes of the first. It is a bounded form of Mao et al.'s mode seeking.
+    """
+
+    def differences(images: Tensor) -> Tensor:
+        half = len(images) // 2
+        gap = images[:half] - images[half : 2 * half]
+        light, shapes = gap.mean((2, 3), keepdim=True), F.avg_pool2d(gap, 4)
+        grain = gap.diff(dim=2)[..., 1:] + gap.diff(dim=3)[..., 1:, :]
+        return torch.stack([part.abs().mean((1, 2, 3)) for part in (light, shapes - light, grain)])
+
+    wanted, found = differences(real), differences(fake)
+    scale = wanted + wanted.mean(1, keepdim=True) + 1e-3
+    return F.relu(1 - ((found / scale).sum(1) + 1e-3) / ((wanted / scale).sum(1) + 1e-3)).mean()
