@@ -10,8 +10,8 @@ from samples import part, snapshot, write_class_folders
 
 import flawsmith
 from flawsmith import InputError
-from flawsmith.generators import classic
-from flawsmith.selection import auto, trial
+from flawsmith.generators import classic, remix
+from flawsmith.selection import search, sieve, trial
 from flawsmith.storage.staging import staged
 
 QUICK = {"method": "classic", "per_class": 4}
@@ -21,6 +21,7 @@ HOSTILE = "=<img src=x onerror=1>$_{$"
 @pytest.fixture(autouse=True)
 def few_seeds(monkeypatch):
     monkeypatch.setattr(trial, "MOST_SEEDS", 2)
+    monkeypatch.setattr(search, "MOST_SEEDS", 1)
 
 
 def provenance(out):
@@ -106,17 +107,18 @@ def test_no_generator_or_judge_sees_what_scores_it(parts, tmp_path, monkeypatch)
 
 @pytest.fixture
 def mislabelling(monkeypatch):
-    sample, other = classic.Classic.sample, {"line": "spot", "spot": "line"}
-    monkeypatch.setitem(auto.CANDIDATES, "classes", ("classic",))
+    """With the filter off, so that only the measurement can notice."""
+    sample, other = remix.Remix.sample, {"line": "spot", "spot": "line", "good": "good"}
+    monkeypatch.setattr(sieve, "MARGIN", 0)
     monkeypatch.setattr(
-        classic.Classic,
+        remix.Remix,
         "sample",
         lambda self, label, *rest: (replace(item, label=label) for item in sample(self, other[label], *rest)),
     )
 
 
 @pytest.mark.usefixtures("mislabelling")
-@pytest.mark.parametrize(("method", "verdict", "added"), [("classic", "hurts", 80), ("auto", "nothing added", 0)])
+@pytest.mark.parametrize(("method", "verdict", "added"), [("remix", "hurts", 80), ("auto", "nothing added", 0)])
 def test_harmful_data_is_named_and_auto_withholds_it(parts, tmp_path, method, verdict, added):
     test = write_class_folders(tmp_path / "test", 20, seed=1)
     result = flawsmith.augment(parts, tmp_path / "out", test=test, method=method)

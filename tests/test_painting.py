@@ -10,7 +10,8 @@ import flawsmith
 from flawsmith import InputError
 from flawsmith.generators.registry import REGISTRY
 
-PAINTERS = [entry.name for entry in REGISTRY if "masks" in entry.tasks and entry.name != "classic"]
+NAMES = [entry.name for entry in REGISTRY if "masks" in entry.tasks]
+PAINTERS = [name for name in NAMES if name not in ("auto", "classic", "remix")]
 
 
 def made_by(name, root, count=8, steps=30, **options):
@@ -43,7 +44,7 @@ def test_labels_and_changes_agree_and_each_class_keeps_its_place(name, layout, t
             assert to_edge <= 6 if defect.label == "chip" else top > PART.start and bottom < PART.stop
 
 
-@pytest.mark.parametrize("name", [*PAINTERS, "classic"])
+@pytest.mark.parametrize("name", NAMES)
 def test_a_saved_model_gives_the_files_of_a_fresh_one(name, tmp_path):
     write_layout(tmp_path / "data", "coco polygons")
     model = flawsmith.fit(tmp_path / "data", tmp_path / "model", method=name, steps=10)
@@ -52,9 +53,10 @@ def test_a_saved_model_gives_the_files_of_a_fresh_one(name, tmp_path):
     assert snapshot(tmp_path / "fresh") == snapshot(tmp_path / "saved")
 
 
-def test_classic_moves_the_labels_with_the_image(tmp_path):
+@pytest.mark.parametrize("name", ["classic", "remix"])
+def test_the_labels_move_with_the_image(name, tmp_path):
     write_layout(tmp_path, "labelme")
-    for item in made_by("classic", tmp_path).items:
+    for item in made_by(name, tmp_path).items:
         level = np.median(item.pixels()[40:56])
         for defect in item.defects:
             left, top, right, bottom = defect.bounds

@@ -66,9 +66,10 @@ def test_a_blank_or_binary_image_gets_noise_of_its_own_levels(levels):
 
 @pytest.mark.parametrize("family", ["Cauchy", "normal"])
 def test_box_muller_follows_its_law(family):
-    values = box_muller(Law(family, LAWS[family][0]), 20_000, np.random.default_rng(0))
+    values = box_muller(Law(family, LAWS[family][0]), 600_000, np.random.default_rng(0))
+    values = values[: len(values) // 3]  # the two values of a Cauchy pair are not independent
     assert stats.kstest(values, lambda x: truncated_cdf(family, x)).pvalue > 0.01
-    assert stats.kstest(values + 3, lambda x: truncated_cdf(family, x)).pvalue < 1e-6
+    assert stats.kstest(values + 0.5, lambda x: truncated_cdf(family, x)).pvalue < 1e-6
 
 
 @pytest.mark.parametrize("family", LAWS)
@@ -93,7 +94,9 @@ def test_gradient_penalty_is_taken_uniformly_between_real_and_fake():
     torch.manual_seed(0)
     real = torch.full((20_000, 1, 2, 2), 1.5)
     # The slope of |x|²/2 has the norm 3u, and the mean of (3u - 1)² is 1.
-    assert gradient_penalty(lambda x: x.square().sum((1, 2, 3)) / 2, real, 0 * real).item() == pytest.approx(1, abs=0.03)
+    assert gradient_penalty(lambda x: x.square().sum((1, 2, 3)) / 2, real, 0 * real).item() == pytest.approx(
+        1, abs=0.03
+    )
 
 
 def test_sameness_is_one_for_a_collapse_and_zero_for_real_variety():
@@ -183,13 +186,17 @@ def test_without_the_pretrained_critic_each_loss_learns_the_classes_itself(name)
 
 def test_wgan_keeps_its_weights_clipped():
     gan, critic = built("wgan", (16, 16), widths=[8, 8], batch=4)
-    AdversarialLesson(gan.networks["generator"], critic.to(gan.device), *gan.real_views(gan.examples), gan.schedule).step()
+    AdversarialLesson(
+        gan.networks["generator"], critic.to(gan.device), *gan.real_views(gan.examples), gan.schedule
+    ).step()
     assert max(float(parameter.detach().abs().max()) for parameter in critic.parameters()) == pytest.approx(0.01)
 
 
 def test_srcnn_beats_bicubic_on_held_out_solar_cells():
     cells = [cv2.resize(cell, (128, 128), interpolation=cv2.INTER_AREA) for cell in load_dataset()[0][::40]]
-    gan = build_method("began", data := flawsmith.load((cells[::2], ["cell"] * 33)), resolve_settings("began", data, "quick"))
+    gan = build_method(
+        "began", data := flawsmith.load((cells[::2], ["cell"] * 33)), resolve_settings("began", data, "quick")
+    )
     torch.manual_seed(0)
     gan.fit(data, Budget(steps=2, ledger={"srcnn": [300, 300]}))
     sharp = np.stack(cells[1::2])[..., None] / np.float32(255)
@@ -209,7 +216,7 @@ def test_the_sliding_crop_keeps_the_defect_whole(seed):
     crop = around_defect(image, box, 0.75, Framing(), rng)
     assert crop.shape == (90, 120, 1)
     assert crop.sum() == pytest.approx(1200, rel=0.17)
-    assert max(crop[[0, -1]].sum(), crop[:, [0, -1]].sum()) < 12
+    assert max(crop[[0, -1]].sum(), crop[:, [0, -1]].sum()) < 1
 
 
 @pytest.mark.parametrize("smoothing", ["gaussian", "bilateral"])
@@ -218,4 +225,4 @@ def test_clean_up_lowers_the_noise_and_keeps_an_edge(smoothing):
     noisy = edge + np.random.default_rng(0).normal(0, 0.02, (64, 64, 1)).astype(np.float32)
     result = cleaned(noisy, smoothing)
     assert result[:, :24].std() < 0.8 * noisy[:, :24].std()
-    assert (result[:, 33] - result[:, 30]).mean() > 0.4
+    assert (result[:, 32] - result[:, 31]).mean() > 1.2 * np.diff(cv2.GaussianBlur(noisy, (0, 0), 0.8))[:, 31].mean()

@@ -58,7 +58,7 @@ def factory_file(rng, kind, index):
     }[kind]
 
 
-@pytest.mark.parametrize("name", ["classic", "projected-gan"])
+@pytest.mark.parametrize("name", ["classic", "remix", "projected-gan"])
 @pytest.mark.parametrize("kind", ["grey as colour", "rotated", "cut out", "16-bit", "16-bit colour", "mixed sizes"])
 def test_synthetic_files_are_stored_like_the_real_ones(name, kind, tmp_path):
     rng = np.random.default_rng(0)

@@ -18,6 +18,7 @@ from flawsmith.judges.registry import find_judge
 from flawsmith.progress import listener
 from flawsmith.report.pages import write_augment_report
 from flawsmith.report.wording import verdict_sentence
+from flawsmith.selection.command import command_words
 from flawsmith.selection.protocol import plan_protocol
 from flawsmith.selection.recipe import Recipe
 from flawsmith.selection.run import run
@@ -43,6 +44,7 @@ def augment(
     preset: str = "quick",
     good: str | None = None,
     judge: str | None = None,
+    judge_command: str | None = None,
     val: float | None = None,
     window: int | None = None,
     recipe: str | os.PathLike | None = None,
@@ -50,22 +52,27 @@ def augment(
     """Write a larger data set to `out`, with a measurement of whether it helps.
 
     A `recipe` is an earlier run's result.json. Its choices and step counts replace the other options.
+    A `judge_command` is your own training command, which then scores the candidates of `auto`.
     """
     clock, out = Clock(time), Path(out)
     positive("--per-class", per_class)
     plan = read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, window, judge)
+    command = None if judge_command is None else command_words(judge_command)
+    if command and (recipe or method != "auto"):
+        raise InputError("--judge-command scores the candidates of auto. Leave out --method and --recipe, or it.")
     with staged(out, paths_among(data, test)) as stage:
         prepared = prepare(data, test, plan.good, plan.val, plan.seed, plan.window)
         train = prepared.train
-        if plan.method != "auto":
+        if plan.method != "auto" or plan.preset != "quick":
             resolve_settings(plan.method, train, plan.preset)
         protocol = plan_protocol(train, prepared.val, prepared.test, plan.method == "auto", plan.seed)
         checkpoints = checkpoint_folder(stage, train, asdict(plan), clock.allowed, protocol.text)
         budget = Budget(clock.deadline(WRITING_SECONDS), ledger=plan.ledger, checkpoints=checkpoints)
-        outcome = run(protocol, Workshop(plan, find_judge(plan.judge, train.task), stage.scratch), budget)
+        outcome = run(protocol, Workshop(plan, find_judge(plan.judge, train.task), stage.scratch), budget, command)
 
         listener().update("writing", 0)
-        shipped, model = (outcome.shipped.items, outcome.shipped.model) if outcome.shipped else ([], None)
+        shipped = outcome.shipped.items if outcome.shipped else []
+        model, chosen = (outcome.shipped.model, plan.chosen) if outcome.shipped and shipped else (None, None)
         added = _write_dataset(prepared, shipped, stage.draft / "dataset")
         below = "train/" if prepared.set_aside else ""
         write_provenance(stage.draft / "synthetic.csv", added, plan.chosen or "", plan.seed, below)
@@ -79,12 +86,13 @@ def augment(
             "summary": "",
             "metric": outcome.judge.metric,
             **describe_comparison(outcome.comparison),
-            "method": model.name if model else None,
-            "added": {label: counts[label] for label in train.classes if label != CLEAN},
+            "method": chosen,
+            "added": {label: counts[label] for label in train.classes if label != CLEAN or counts[label]},
+            "dropped": outcome.shipped.dropped if outcome.shipped else {},
+            "worth": outcome.worth,
             "trained_on": train.amounts,
-            "measurement": describe_measurement(
-                outcome.measurement, protocol, outcome.judge, model.name if model else None
-            ),
+            "good": train.good,
+            "measurement": describe_measurement(outcome.measurement, protocol, outcome.judge, chosen),
             "trials": {name: describe_comparison(trial) for name, trial in outcome.trials.items()},
             "quality": quality and quality.scores,
             "notes": [*outcome.notes, *(model.method.notes() if model else [])],

@@ -57,7 +57,7 @@ def compare(
         checkpoints = checkpoint_folder(stage, train, asdict(plan), clock.allowed, protocol.text)
         budget = Budget(clock.deadline(REPORT_SECONDS_EACH * len(names)), ledger=plan.ledger, checkpoints=checkpoints)
         workshop = Workshop(plan, find_judge(plan.judge, train.task), stage.scratch)
-        measurement = workshop.measure(protocol.scoring, names, budget.part("measuring"))
+        measurement = workshop.measure(protocol.scoring, {name: name for name in names}, budget.part("measuring"))
         gains = {name: measurement.gain(name) for name in names}
         qualities = {
             name: sample_quality(protocol.scoring[-1].train, measurement.syntheses[name].items) for name in names

@@ -38,6 +38,8 @@ class Oversampler(BaseEstimator):
         self.sample_rate, self.steps, self.preset = sample_rate, steps, preset
 
     def fit(self, X: Any, y: Any) -> "Oversampler":
+        if self.method == "auto":
+            raise InputError("method='auto' needs the search of `augment`. Name a method, such as 'transfer'.")
         check_consistent_length(X, y)
         self.sampling_strategy_ = check_sampling_strategy(self.sampling_strategy, np.asarray(y), "over-sampling")
         return self

@@ -76,6 +76,9 @@ def augment(
     good: Good = None,
     judge: JudgeName = None,
     window: Window = None,
+    judge_command: Annotated[
+        str | None, Option(metavar="COMMAND", help="Your trainer, to choose with. It gets two folders, prints a score.")
+    ] = None,
     val: Annotated[float | None, Option(metavar="FRACTION", help="Set real parts aside as a val folder.")] = None,
     recipe: Annotated[Path | None, Option(metavar="result.json", help="Repeat that run exactly.")] = None,
     weights: Weights = None,
@@ -94,6 +97,7 @@ def augment(
             good=good,
             judge=judge,
             window=window,
+            judge_command=judge_command,
             val=val,
             recipe=recipe,
         )

@@ -35,7 +35,8 @@ def write_dataset(data: DataSet, synthetic: Iterable[Item], target: Path, other_
         name = _name_for(*numbered, layout)
         _put(numbered[1].content, target / name)
         item = replace(numbered[1], name=name, content=target / name)
-        layout.write_labels(item, target)
+        if layout.companions(item.sources[0]):  # a clean image may have no label file
+            layout.write_labels(item, target)
         return item
 
     added = list(thread_map(add, enumerate(synthetic, _first_free_number(layout))))

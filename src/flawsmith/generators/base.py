@@ -18,6 +18,7 @@ class Method:
     """A generator is its real `examples`, its `settings` and its `networks`, and is saved as just those."""
 
     learns: ClassVar[bool] = False  # whether `fit` needs time
+    paints: ClassVar[bool] = False  # whether `sample` takes clean parts to paint on
     presets: ClassVar[dict[str, Settings]] = {"quick": {}}
 
     def __init__(self, examples: DataSet, settings: Settings) -> None:

@@ -23,8 +23,12 @@ def finish(unit: np.ndarray, like: ImageItem, space: PixelSpace) -> ImageItem:
         return opaque.to_unit(pixels)
 
     picture = match_sharpness(unit[..., :colours], real[..., :colours], stored)
-    if space.alpha:
-        cut_out = np.isin(space.to_unit(like.pixels())[..., colours:], (0, 1)).all()
-        picture = np.concatenate([picture, unit[..., colours:].round() if cut_out else unit[..., colours:]], 2)
-    content = codec.encode(space.to_stored(picture, encoding), encoding)
+    return stored_like(np.dstack([picture, unit[..., colours:]]) if space.alpha else picture, like, space)
+
+
+def stored_like(unit: np.ndarray, like: ImageItem, space: PixelSpace) -> ImageItem:
+    """As `finish`, but as sharp as it is."""
+    if space.alpha and np.isin(space.to_unit(like.pixels())[..., -1], (0, 1)).all():
+        unit = np.dstack([unit[..., :-1], unit[..., -1].round()])  # a cut-out stays one
+    content = codec.encode(space.to_stored(unit, like.encoding), like.encoding)
     return ImageItem(name=like.name, content=content, label=like.label, group=like.group, sources=(like,))

@@ -47,6 +47,7 @@ class Patch:
 class Painter(Method):
     """Subclasses say how a defect is rendered. Pixels outside a new defect's window are never touched."""
 
+    paints = True
     threaded: ClassVar[bool] = True  # False where rendering draws on torch's one random stream
 
     def __init__(self, examples: ImageSet, settings: Settings) -> None:

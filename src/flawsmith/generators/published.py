@@ -18,13 +18,15 @@ QUICK = {
     "critic_widths": [16, 32, 64, 64],
     "batch": 12,
     "steps": 12_000,
-    "rate": 2e-3,
+    "rate": 1e-3,
     "critic_rate": 1e-3,
     "betas": [0.0, 0.99],
     "critic_steps": 1,
     "penalty_every": 4,
     "average": 0.97,
     "augments": True,
+    "variety": 5.0,
+    "grain": True,
     "guided": True,
 }
 
@@ -40,7 +42,7 @@ def _rates(generator: float, critic: float | None = None) -> dict[str, float]:
 
 FITTED_WGAN = _presets(
     {"loss": "wasserstein", "penalty": 1.0, "optimiser": "rmsprop", "noise": "fitted", "latent": 0, "srcnn": True},
-    {"side": 188, "halves": True, "batch": 3, "steps": 22_000, **_rates(1e-4)},
+    {"side": (240 * 148) ** 0.5, "halves": True, "batch": 3, "steps": 22_000, **_rates(1e-4)},
 )
 CBAM_DCGAN = _presets(
     {"residual": True, "attention": True, "loss": "wasserstein", "penalty": 10.0, "noise": "uniform"},

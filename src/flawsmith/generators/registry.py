@@ -31,6 +31,8 @@ def _conv_gan(name: str, summary: str, presets: published.Presets) -> Entry:
 
 
 REGISTRY = [
+    Entry("auto", "mixture:Mixture", tuple(TASK_NAMES), "A mix for each class. `augment` searches for the best."),
+    Entry("remix", "remix:Remix", WHOLE_IMAGES + ANNOTATED, "Real images reshaped and relit, as each class allows."),
     Entry("projected-gan", "projected_gan:ProjectedGan", WHOLE_IMAGES, "A GAN that learns whole images in a minute."),
     Entry("classic", "classic:Classic", WHOLE_IMAGES, "Real images cropped, flipped, turned and relit."),
     _conv_gan("fitted-wgan", "The published WGAN-GP on fitted noise, with SRCNN.", published.FITTED_WGAN),

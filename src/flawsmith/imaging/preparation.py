@@ -8,6 +8,7 @@ from flawsmith.imaging.geometry import blur, size_of
 
 SIGMA, RANGE_SIGMA, SHARPENING = 0.8, 0.08, 0.5
 TURN, SHEAR, STRETCH = 0.17, 0.08, 0.08  # in radians, and as shares of a side
+RIM = 2  # pixels around a defect
 FIXED_REACH = 0.15  # of those, for a part in a fixture
 
 
@@ -33,7 +34,7 @@ def around_defect(
     linear = rotation @ [[1 + wider, shear], [0, 1 + taller]]
     kept = boxes if len(boxes) else np.array([[0.25, 0.25, 0.75, 0.75]])
     corners = (kept[:, [0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 2) - 0.5) * frame @ linear.T + frame / 2
-    first, last = corners.min(0), corners.max(0)
+    first, last = corners.min(0) - RIM, corners.max(0) + RIM
     extent = np.ceil(max(share, ((last - first) / frame).max()) * frame)
     # The window leaves the image only as far as the defect makes it.
     low, high = np.sort([np.zeros(2), frame - extent], 0)

@@ -11,6 +11,7 @@ from flawsmith.metrics.evidence import Evidence, class_mean
 from flawsmith.seeds import random_stream
 
 DRAWS = 200
+USUAL_NOISE = 0.02  # of a score between 0 and 1
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ def compare_arms(real: Sequence[Evidence], augmented: Sequence[Evidence]) -> Com
             if np.isfinite(value[0])
         },
     )
+
+
+def paired_gain(real: np.ndarray, augmented: np.ndarray) -> Gain:
+    """From scores alone, a pair for each trial. One more, imagined trial keeps the interval of a few from closing."""
+    differences, level = augmented - real, max(1.0, float(np.abs(real).mean()))
+    variance = (np.square(differences - differences.mean()).sum() + (USUAL_NOISE * level) ** 2) / len(differences)
+    mean, margin = float(differences.mean()), float(stdtrit(len(real) + 2, 0.975) * np.sqrt(variance / len(real)))
+    return Gain(float(real.mean()), float(augmented.mean()), mean, mean - margin, mean + margin)
 
 
 def _gain(scores: np.ndarray, counts: np.ndarray) -> Gain:

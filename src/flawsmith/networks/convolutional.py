@@ -64,7 +64,12 @@ class ConvGenerator(nn.Module):
         )
         self.field = None if design.latent else nn.Sequential(nn.PixelUnshuffle(factor), _field_code(factor))
         for depth, (inputs, outputs) in enumerate(zip(widths, (*widths[1:], design.channels), strict=True)):
-            layers += [nn.BatchNorm2d(inputs), *[Grain(inputs)][: design.grain], nn.ReLU(), *design.blocks(inputs, nn.BatchNorm2d)]
+            layers += [
+                nn.BatchNorm2d(inputs),
+                *[Grain(inputs)][: design.grain],
+                nn.ReLU(),
+                *design.blocks(inputs, nn.BatchNorm2d),
+            ]
             if design.self_attention and depth == len(widths) - 2:
                 layers.append(SelfAttention(inputs))
             layers.append(nn.ConvTranspose2d(inputs, outputs, 4, 2, 1))

@@ -71,6 +71,21 @@ def native_grain(donor: Donor, sigma: float, ground: np.ndarray, rng: np.random.
     return cv2.remap(detail, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT).reshape(ground.shape)
 
 
+def relief(shape: Size, rng: np.random.Generator) -> np.ndarray:
+    """The shading of a torn surface, in log units: ridges of a random size and slant, lit from one side."""
+    cell, side = math.exp(rng.uniform(math.log(4), math.log(16))), math.ceil(math.hypot(*shape))
+    narrow = side, math.ceil(side / rng.uniform(1, 2.5))
+    heights = np.sum([np.abs(smooth_noise(narrow, max(1.5, cell / n), rng)) / n for n in (1, 2, 4)], 0)
+    turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1)
+    turn[:, 2] += (np.array(shape[::-1]) - side) / 2
+    slopes = cv2.Sobel(blur(cv2.resize(heights, (side, side)), 0.8), -1, 0, 1)
+    shading = cv2.warpAffine(slopes / (slopes.std() + 1e-6), turn, shape[::-1], borderMode=cv2.BORDER_REFLECT)
+    patches = smooth_noise(shape, 3 * cell, rng)
+    return (rng.uniform(0.04, 0.24) * shading * np.exp(0.4 * patches) + 0.12 * np.roll(patches, side // 3, 1))[
+        ..., None
+    ]
+
+
 def _mottle(donor: Donor, mask: np.ndarray, scale: float, rng: np.random.Generator) -> np.ndarray:
     """Variation at the sizes between the grain and the enlarged shape, which stretching leaves empty."""
     if not donor.distinct:

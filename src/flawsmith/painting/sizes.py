@@ -9,7 +9,7 @@ from flawsmith.imaging.geometry import Size
 from flawsmith.painting.donors import Donor
 
 SMALLEST_SCALE, LARGEST_SCALE, SMALLEST_SIDE, STRETCH = 0.7, 1.4, 4, 0.1
-FREE_GROWTH = 1 / 7  # of the image's short side
+FREE_GROWTH = 1 / 4  # of the image's short side
 
 
 def free_growth(data: ImageSet) -> float:
@@ -25,8 +25,8 @@ def draw_size(donor: Donor, free_side: float, rng: np.random.Generator) -> np.nd
     size, side = np.array(donor.size, float), math.sqrt(math.prod(donor.size))
     # A line, regrown far, would become something else.
     largest = max(LARGEST_SCALE, free_side / side if size.max() < 3 * size.min() else 0)
-    scale = math.exp(rng.uniform(math.log(SMALLEST_SCALE), math.log(largest)))
-    stretch = math.exp(rng.normal(0, STRETCH))
+    scale = SMALLEST_SCALE * (largest / SMALLEST_SCALE) ** rng.random() ** (0.6 if largest > 2 else 1)
+    stretch = math.exp(rng.normal(0, STRETCH * (1 + (scale > 2))))
     # As it grows, it also loses the accidents of its first shape.
     return size * (side / size) ** (rng.random() * (scale > 2)) * scale * (stretch, 1 / stretch)
 

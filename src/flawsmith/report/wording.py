@@ -15,6 +15,7 @@ QUALITY_NAMES = {
 }
 # Wider than this, an interval says more about the number of parts than about the method.
 WIDE_INTERVAL = 0.15
+GOOD_ENOUGH = 0.9
 COLLAPSED = 0.4  # of the diversity of the real examples
 
 
@@ -76,9 +77,23 @@ def advice(result: dict[str, Any]) -> list[str]:
     for label, own in (result["quality"]["classes"] if result["quality"] else {}).items():
         if own["diversity"] is not None and own["diversity"] < COLLAPSED:
             lines.append(f"The samples of {label} are much alike. Allow more --time, or try another method.")
-    weakest = min(classes, key=lambda label: classes[label]["augmented"])
-    if len(classes) > 1 and classes[weakest]["augmented"] < 0.9:
+    scores = {label: own["augmented"] for label, own in classes.items() if label != result["good"]}
+    if weak := sorted((label for label in scores if scores[label] < GOOD_ENOUGH), key=scores.__getitem__)[:3]:
+        named = (f"{label} (scores {scores[label]:.2f} with {result['trained_on'][label]} of them)" for label in weak)
+        lines.append(f"Collect more real examples, first of {', then of '.join(named)}.")
+    if worth := result["worth"]:
         lines.append(
-            f"Collect real examples of {weakest} first: it scores lowest, at {classes[weakest]['augmented']:.2f}."
+            f"The synthetic data was worth {'over' if worth['at_least'] else 'roughly'} {worth['factor']:.1f} times as "
+            f"many real defects: with half of them the score is {worth['with_half']:.3f}, and this draws that curve on."
         )
     return lines
+
+
+def portions(own: list[dict[str, Any]]) -> str:
+    """One class's part of a mix."""
+    parts = (
+        f"{portion['per_real']:.3g} × {portion['method']}"
+        + "".join(f", {key.replace('_', ' ')} {value}" for key, value in portion["settings"].items())
+        for portion in own
+    )
+    return "; ".join(parts) or "nothing"

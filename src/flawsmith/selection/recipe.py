@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from flawsmith.data.dataset import DataSet
+from flawsmith.generators.mixes import Mix, counts_of
 
 SYNTHETIC_PER_REAL, FEWEST, MOST = 4, 40, 400
 
@@ -17,12 +18,21 @@ class Recipe:
     good: str | None = None
     window: int | None = None
     judge: str | None = None
-    chosen: str | None = None  # the method that `auto` settled on; None while undecided, or for nothing
+    chosen: str | None = None  # the method, or the methods of `mix`; None while undecided, or for nothing
+    mix: Mix = field(default_factory=dict)  # what `auto` settled on
+    by_command: bool = False  # the command itself is not kept, so that a recipe can run no program
     decided: bool = False
     ledger: dict[str, list[int]] = field(default_factory=dict)  # all that was decided by the clock
 
-    def counts(self, train: DataSet) -> dict[str, int]:
-        """How many synthetic items each defect class gets."""
+    def counts(self, train: DataSet, mix: Mix | None = None) -> dict[str, int]:
+        """How many synthetic items each class gets."""
+        if mix:
+            counts = counts_of(mix, train)
+            if not self.per_class:
+                return counts
+            # The clean class keeps its proportion to the others.
+            factor = self.per_class / max((counts[label] for label in counts if label != train.good), default=1)
+            return {label: round(factor * n) if label == train.good else self.per_class for label, n in counts.items()}
         real = train.amounts
         if train.kind == "signals" and not self.per_class:
             # Until the classes are even.

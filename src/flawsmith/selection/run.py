@@ -1,16 +1,23 @@
-"""The main job: choose a method if asked to, measure it, and refit what ships on all the training data."""
+"""The main job: choose a mix if asked to, measure it, and refit what ships on all the training data."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
+from flawsmith.data.splits import cross_validation
+from flawsmith.generators.mixes import candidate_mixes, default_mix, methods_in
 from flawsmith.judges.base import Judge
 from flawsmith.metrics.gain import Comparison
-from flawsmith.selection.auto import CANDIDATES, choose
+from flawsmith.selection.command import CommandScorer
 from flawsmith.selection.protocol import Protocol
+from flawsmith.selection.search import JudgeScorer, search
 from flawsmith.selection.trial import JUDGING_WEIGHT, REAL_ONLY, Measurement, Synthesis, Workshop
 from flawsmith.selection.verdict import Verdict, harms, verdict_on
+from flawsmith.selection.worth import worth_in_real_examples
 from flawsmith.training.budget import Budget
 
-CHOOSING_SHARE = 0.4
+CHOOSING_SHARE, COMMAND_SHARE, COMMAND_LIMIT = 0.4, 0.6, 0.9
+# With this long for the search, a GAN can be fitted in each fold and still be judged.
+GAN_SECONDS = 1200
 
 
 @dataclass
@@ -22,48 +29,75 @@ class Outcome:
     shipped: Synthesis | None
     judge: Judge
     notes: list[str]
+    worth: dict[str, Any] | None
 
 
-def run(protocol: Protocol, workshop: Workshop, budget: Budget) -> Outcome:
+def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[str] | None = None) -> Outcome:
     recipe, train = workshop.recipe, protocol.train
     auto, notes = recipe.method == "auto", []
-    trials: dict[str, Comparison] = {}
-    if not recipe.decided:
-        recipe.chosen, recipe.decided = CANDIDATES[train.task][0] if auto else recipe.method, True
-        if protocol.choosing:
-            recipe.chosen, trials = choose(protocol.choosing, workshop, budget.part("choosing", CHOOSING_SHARE))
-    names = [recipe.chosen] if recipe.chosen else []
-    scoring = len(protocol.scoring) * workshop.split_weight(names, train.task)
-    refitting = 0 if protocol.scores_what_ships else 1.5 * workshop.weight(names, train.task) + JUDGING_WEIGHT
-    measurement = workshop.measure(protocol.scoring, names, budget.part("measuring", scoring / (scoring + refitting)))
-    comparison = measurement.gain(recipe.chosen or REAL_ONLY)
+    trials = {} if recipe.decided else _decide(protocol, workshop, budget, command)
+    arm, source = recipe.chosen, recipe.mix or recipe.chosen
+    sources = {arm: source} if arm and source else {}
+    scoring = len(protocol.scoring) * workshop.split_weight(sources.values(), train.task)
+    refitting = (
+        0 if protocol.scores_what_ships else 1.5 * workshop.weight(sources.values(), train.task) + JUDGING_WEIGHT
+    )
+    measurement = workshop.measure(protocol.scoring, sources, budget.part("measuring", scoring / (scoring + refitting)))
+    comparison = measurement.gain(arm or REAL_ONLY)
     verdict = verdict_on(comparison)
 
-    arm = recipe.chosen
-    if auto and arm and harms(comparison, workshop.judge.guards):
+    if recipe.by_command:
+        notes.append("Your command chose what to add. The score above is that of flawsmith's own judge.")
+    elif auto and arm and harms(comparison, workshop.judge.guards):
         notes.append(
             f"{arm} was the best candidate, but it lowered a score in the final measurement, so it was withheld."
         )
         trials[f"{arm}, in the final measurement"], arm = comparison, None
-        comparison = measurement.gain(REAL_ONLY)
-    if arm is None:
-        verdict = "nothing added"
-    elif auto and not protocol.choosing:
+    if arm and auto and not protocol.choosing:
         verdict = "unproven"
-        notes.append(f"There are too few parts to both choose a method and score it, so the default, {arm}, was used.")
+        used = "your command chose on the same parts" if recipe.by_command else "the default was used"
+        notes.append(f"There are too few parts to both choose a mix and score it, so {used}.")
     if measurement.steps < workshop.judge.full_steps / 4:
-        verdict = "unproven" if arm else verdict
+        verdict = "unproven"
         notes.append(f"The judge had time for only {measurement.steps} steps, too few to trust. Allow more --time.")
 
     if protocol.scores_what_ships:
         shipped, judge = measurement.syntheses.get(arm or ""), measurement.judges[arm or REAL_ONLY]
     else:
         final = budget.part("final")
-        shipped = workshop.synthesise(arm, train, final.part(arm, 1 - JUDGING_WEIGHT / refitting)) if arm else None
+        shipped = (
+            workshop.synthesise(sources[arm], train, final.part(arm, 1 - JUDGING_WEIGHT / refitting)) if arm else None
+        )
         judge, _ = workshop.train_judge(train, shipped.items if shipped else [], 0, final.part("judge"))
-    if arm is None:
-        comparison = _unchanged(comparison)
-    return Outcome(verdict, measurement, comparison, trials, shipped, judge, notes)
+    if shipped and not shipped.items:
+        notes.append("The filter dropped every sample.")
+    if not shipped or not shipped.items:
+        verdict, comparison = "nothing added", _unchanged(measurement.gain(REAL_ONLY))
+    worth = None
+    if verdict == "helps":
+        worth = worth_in_real_examples(
+            comparison.overall, protocol.scoring, measurement, workshop, budget.part("curve")
+        )
+    return Outcome(verdict, measurement, comparison, trials, shipped, judge, notes, worth)
+
+
+def _decide(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[str] | None) -> dict[str, Comparison]:
+    """Write into the recipe what is to be added, and return the trials that led to it."""
+    recipe = workshop.recipe
+    trials: dict[str, Comparison] = {}
+    recipe.chosen, recipe.decided, recipe.by_command = recipe.method, True, bool(command)
+    if recipe.method == "auto":
+        recipe.mix = default_mix(protocol.train)
+        if splits := protocol.choosing or (cross_validation(protocol.train, 2, recipe.seed) if command else []):
+            own = budget.part("choosing", COMMAND_SHARE if command else CHOOSING_SHARE)
+            limit = budget.part("choosing", COMMAND_LIMIT)
+            scorer = CommandScorer(command, workshop.scratch, limit) if command else JudgeScorer(workshop)
+            mixes = candidate_mixes(protocol.train, with_gan=own.seconds_left > GAN_SECONDS)
+            recipe.mix, trials = search(splits, mixes, workshop, scorer, own)
+        if recipe.mix.keys().isdisjoint(protocol.train.defects):
+            recipe.mix = {}
+        recipe.chosen = " + ".join(methods_in(recipe.mix)) or None
+    return trials
 
 
 def _unchanged(comparison: Comparison) -> Comparison:

@@ -4,12 +4,13 @@ import itertools
 import json
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.data.splits import Split
+from flawsmith.generators.mixes import Mix, methods_in
 from flawsmith.generators.model import Model, fit_model
 from flawsmith.generators.registry import find_method
 from flawsmith.judges.base import Judge, Settings
@@ -17,6 +18,7 @@ from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
 from flawsmith.seeds import derive_seed
 from flawsmith.selection.recipe import Recipe
+from flawsmith.selection.sieve import Dropped, sieve
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, seeded
 from flawsmith.training.loop import Curves
@@ -24,14 +26,18 @@ from flawsmith.training.loop import Curves
 REAL_ONLY = "real only"
 FEWEST_SEEDS, MOST_SEEDS = 2, 5
 FIT_SHARE = 0.9  # of a generator's time; the rest is for sampling
+SAMPLING_GRACE = 5.0  # seconds
 # Relative claims on the time of one split.
 LEARNING_WEIGHT, COPYING_WEIGHT, JUDGING_WEIGHT = 4.0, 0.4, 1.0
+
+Source = str | Mix  # a method by name, or a mix of them
 
 
 @dataclass
 class Synthesis:
     model: Model
     items: list[Item]
+    dropped: Dropped = field(default_factory=dict)
 
 
 @dataclass
@@ -43,6 +49,7 @@ class Measurement:
     judges: dict[str, Judge]
     curves: dict[str, Curves]
     steps: int
+    seconds_a_judge: float
 
     def gain(self, arm: str) -> Comparison:
         return compare_arms(self.evidence[REAL_ONLY], self.evidence[arm])
@@ -56,66 +63,72 @@ class Workshop:
     judge: type[Judge]
     scratch: Path
     judge_schedule: list[int] = field(default_factory=list)  # the first training sets the steps for all
+    _settings: dict[tuple[Item, ...], Settings] = field(default_factory=dict)
 
-    def weight(self, names: Sequence[str], task: str) -> float:
-        learning = (find_method(name, task).load().learns for name in names)
+    def weight(self, sources: Collection[Source], task: str) -> float:
+        names = ([source] if isinstance(source, str) else methods_in(source) for source in sources)
+        learning = (any(find_method(name, task).load().learns for name in own) for own in names)
         return sum(LEARNING_WEIGHT if learns else COPYING_WEIGHT for learns in learning)
 
-    def split_weight(self, names: Sequence[str], task: str) -> float:
-        return self.weight(names, task) + JUDGING_WEIGHT * (1 + len(names))
+    def split_weight(self, sources: Collection[Source], task: str) -> float:
+        return self.weight(sources, task) + JUDGING_WEIGHT * (1 + len(sources))
 
-    def synthesise(self, name: str, train: DataSet, budget: Budget) -> Synthesis:
-        """Fit and sample. The default count shrinks if time runs out; one that the user asked for does not."""
-        recipe = self.recipe
-        model = fit_model(name, train, budget.part("fit", FIT_SHARE), recipe.seed, recipe.preset)
+    def synthesise(self, source: Source, train: DataSet, budget: Budget) -> Synthesis:
+        """Fit, sample, and filter a mix. A default count shrinks if time runs out; a user's count does not."""
+        recipe, (name, mix) = self.recipe, (source, None) if isinstance(source, str) else ("auto", source)
+        model = fit_model(
+            name, train, budget.part("fit", FIT_SHARE), recipe.seed, recipe.preset, {"wanted": mix} if mix else None
+        )
         folder, stage = Path(tempfile.mkdtemp(dir=self.scratch)), f"{budget.stage}/rounds"
-        replay = budget.ledger.get(stage)
+        # Sampling may run late, since a mix that is cut short is not the mix that was chosen.
+        replay, limit = budget.ledger.get(stage), budget.deadline + SAMPLING_GRACE
         items: list[Item] = []
-        for done, samples in enumerate(model.rounds(recipe.counts(train), recipe.seed), 1):
+        for done, samples in enumerate(model.rounds(recipe.counts(train, mix), recipe.seed), 1):
             for sample in samples:
                 (path := folder / str(len(items))).write_bytes(sample.read_bytes())
                 items.append(replace(sample, content=path))
             budget.ledger[stage] = [done]
-            if [done] == replay or not (replay or recipe.per_class or budget.seconds_left):
+            if [done] == replay or not (replay or recipe.per_class or time.monotonic() < limit):
                 break
-        return Synthesis(model, items)
+        return Synthesis(model, *sieve(train, items)) if mix else Synthesis(model, items)
 
     def train_judge(self, real: DataSet, added: Sequence[Item], seed: int, budget: Budget) -> tuple[Judge, Curves]:
         if self.judge_schedule:
             budget.ledger[budget.stage] = self.judge_schedule
-        settings: Settings = json.loads(json.dumps(self.judge.resolve(real)))
+        if real.items not in self._settings:
+            self._settings[real.items] = json.loads(json.dumps(self.judge.resolve(real)))
         with seeded(derive_seed(self.recipe.seed, "judge", seed), best_device()):
-            judge = self.judge(settings)
+            judge = self.judge(self._settings[real.items])
             curves = judge.fit(real.having([*real.items, *added]), replace(budget, checkpoints=None))
         self.judge_schedule = budget.ledger[budget.stage]
         return judge, curves
 
-    def measure(
-        self, splits: Sequence[Split], names: Sequence[str], budget: Budget, most_seeds: int | None = None
-    ) -> Measurement:
-        """Train the judge on each split with real data only, and with each method's samples added."""
-        task, most_seeds = splits[0].train.task, most_seeds or MOST_SEEDS
+    def measure(self, splits: Sequence[Split], sources: Mapping[str, Source], budget: Budget) -> Measurement:
+        """Train the judge on each split with real data only, and with each source's samples added."""
+        task = splits[0].train.task
         found: dict[tuple[str, int], list[Evidence]] = {}
         judges, curves = {}, {}
         for number, split in enumerate(splits):
             own = budget.part(f"fold {number + 1}" if len(splits) > 1 else "all", 1 / (len(splits) - number))
             syntheses = {}
-            for place, name in enumerate(names):
-                later = self.weight(names[place:], task) + JUDGING_WEIGHT * (1 + len(names))
-                syntheses[name] = self.synthesise(name, split.train, own.part(name, self.weight([name], task) / later))
+            for place, (name, source) in enumerate(sources.items()):
+                later = self.weight(list(sources.values())[place:], task) + JUDGING_WEIGHT * (1 + len(sources))
+                part = own.part(name, self.weight([source], task) / later)
+                syntheses[name] = self.synthesise(source, split.train, part)
             arms = {REAL_ONLY: [], **{name: synthesis.items for name, synthesis in syntheses.items()}}
             for seed in itertools.count():
                 began = time.monotonic()
                 for arm, added in arms.items():
-                    part = own.part(f"judge/{arm}/seed {seed + 1}", 0.7 / (len(arms) * min(FEWEST_SEEDS, most_seeds)))
+                    part = own.part(f"judge/{arm}/seed {seed + 1}", 0.7 / (len(arms) * FEWEST_SEEDS))
                     judge, curve = self.train_judge(split.train, added, seed, part)
                     found.setdefault((arm, seed), []).append(judge.examine(split.held))
                     if not seed:
                         judges[arm], curves[arm] = judge, curve
-                out_of_time = seed + 1 >= FEWEST_SEEDS and own.seconds_left < 1.1 * (time.monotonic() - began)
-                if out_of_time or seed + 1 == most_seeds:
+                seconds = time.monotonic() - began
+                # Further seeds leave time for a learning curve.
+                if (seed + 1 >= FEWEST_SEEDS and own.seconds_left < 2.3 * seconds) or seed + 1 == MOST_SEEDS:
                     budget.ledger.setdefault(f"{budget.stage}/seeds", [seed + 1])
                 if budget.ledger.get(f"{budget.stage}/seeds") == [seed + 1]:
                     break
         evidence = {arm: [Evidence.joined(parts) for (own, _), parts in found.items() if own == arm] for arm in arms}
-        return Measurement(evidence, syntheses, judges, curves, self.judge_schedule[-1])
+        return Measurement(evidence, syntheses, judges, curves, self.judge_schedule[-1], seconds / len(arms))

@@ -24,7 +24,7 @@ def write_provenance(path: Path, added: Iterable[Item], method: str, seed: int, 
         (
             below + item.name,
             item.label,
-            method,
+            item.method or method,
             seed,
             item.group,
             "|".join(dict.fromkeys(source.name for source in item.sources)),

@@ -40,7 +40,9 @@ def _measure(split: Split, method: str, notebook: Notebook) -> dict[str, Any]:
     per_class = math.ceil(ADDED_PER_REAL * len(train) / len(train.defects))
     workshop = Workshop(Recipe(method, notebook.seed, notebook.preset, per_class), Detector, notebook.scratch)
     held = split.held.at_most(MOST_HELD) if timed else split.held
-    measurement = workshop.measure([replace(split, held=held)], [method], notebook.budget.part("detector", 0.95))
+    measurement = workshop.measure(
+        [replace(split, held=held)], {method: method}, notebook.budget.part("detector", 0.95)
+    )
     losses = {arm: curve_points(own)["loss"] for arm, own in measurement.curves.items()}
     return {
         "gain": vars(measurement.gain(method).overall),

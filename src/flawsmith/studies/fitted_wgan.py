@@ -29,8 +29,8 @@ def run(data: ImageSet, test: ImageSet | None, notebook: Notebook) -> None:
     size, space = (2 * half[0], 2 * half[1]), pixel_space(split.train.items)
     grey_level_study(split.train, space, notebook)
     settings = resolve_settings(OURS, split.train, preset)
-    # A pretrained critic would do the work of the losses that are to be compared.
-    shared = {"size": size, "guided": False, "batch": settings["batch"], "critic_steps": 1}
+    # A pretrained critic would do the work of the losses that are to be compared, and grain that of the noise.
+    shared = {"size": size, "guided": False, "grain": False, "batch": settings["batch"], "critic_steps": 1}
     small = shared | {"canvas": half}
     arms = {
         "CGAN": Arm("cgan", shared | {"canvas": size}),

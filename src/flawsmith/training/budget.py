@@ -31,8 +31,10 @@ class Budget:
 
     def part(self, name: str, share: float = 1.0) -> "Budget":
         """A stage inside this one that starts now, and may use `share` of the time left."""
-        deadline = time.monotonic() + share * self.seconds_left
-        return replace(self, deadline=deadline, stage=f"{self.stage}/{name}".lstrip("/"))
+        return self.lasting(name, share * self.seconds_left)
+
+    def lasting(self, name: str, seconds: float) -> "Budget":
+        return replace(self, deadline=time.monotonic() + seconds, stage=f"{self.stage}/{name}".lstrip("/"))
 
     def at_most(self, steps: int) -> "Budget":
         """For a stage that gains nothing from more steps than these."""

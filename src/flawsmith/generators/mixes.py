@@ -1,0 +1,97 @@
+"""What `auto` adds to each class unless evidence moves it, and the other mixes that it tries."""
+
+import math
+from typing import Any, TypedDict
+
+from flawsmith.data.dataset import DataSet
+
+
+class Portion(TypedDict):
+    method: str
+    per_real: float  # synthetic examples for each real one
+    settings: dict[str, Any]
+
+
+Mix = dict[str, list[Portion]]  # by class
+
+# A class of n real examples gets this many times the root of n: much where they are scarce, little where not.
+ROOT_FACTOR, MOST = 40, 400
+FEWER = 0.25
+
+
+def default_mix(data: DataSet) -> Mix:
+    return next(iter(candidate_mixes(data).values()))
+
+
+def candidate_mixes(data: DataSet, with_gan: bool = False) -> dict[str, Mix]:
+    """By name, the likeliest to help first."""
+    if data.kind == "signals":
+        return _for_signals(data)
+    mixes = _for_labelled_defects(data) if data.annotated else _for_whole_images(data)
+    if with_gan:
+        gan, default = "defect-gan" if data.annotated else "projected-gan", next(iter(mixes.values()))
+        mixes[f"with {gan}"] = _joined(_scaled(default, 0.5), _scaled(_plenty(data, gan, list(default)), 0.5))
+    return mixes
+
+
+def methods_in(mix: Mix) -> list[str]:
+    return list(dict.fromkeys(portion["method"] for portions in mix.values() for portion in portions))
+
+
+def counts_of(mix: Mix, data: DataSet) -> dict[str, int]:
+    totals = {label: sum(own["per_real"] for own in portions) * data.amounts[label] for label, portions in mix.items()}
+    return {label: math.ceil(round(total, 6)) for label, total in totals.items() if total}
+
+
+def _for_whole_images(data: DataSet) -> dict[str, Mix]:
+    classes = [label for label, count in data.counts.items() if count]
+    remix = _plenty(data, "remix", classes)
+    return {
+        "remix": remix,
+        "gentle remix": _plenty(data, "remix", classes, strength=0.4),
+        "less remix": _scaled(remix, FEWER),
+    }
+
+
+def _for_labelled_defects(data: DataSet) -> dict[str, Mix]:
+    transplant, remix = (_plenty(data, method, data.defects) for method in ("transplant", "remix"))
+    clean = _scaled(_plenty(data, "remix", [data.good] if data.counts.get(data.good or "") else []), FEWER)
+    return {
+        "transplant and remix": _joined(_scaled(transplant, 0.5), _scaled(remix, 0.5), clean),
+        "transplant": transplant,
+        "remix": _joined(remix, clean),
+    }
+
+
+def _for_signals(data: DataSet) -> dict[str, Mix]:
+    def until_even(method: str, **settings: Any) -> Mix:
+        lacking = {label: max(data.amounts.values()) - data.amounts[label] for label in data.defects}
+        return _each(data, method, {label: max(ROOT_FACTOR, count) for label, count in lacking.items()}, settings)
+
+    transfer = until_even("transfer")
+    return {
+        "transfer": transfer,
+        "gentle transfer": until_even("transfer", equaliser=0.1, healthy_colour=0.5),
+        "transfer and surrogate": _joined(_scaled(transfer, 0.5), _scaled(until_even("surrogate"), 0.5)),
+        "surrogate": until_even("surrogate"),
+    }
+
+
+def _plenty(data: DataSet, method: str, classes: list, **settings: Any) -> Mix:
+    return _each(data, method, {label: ROOT_FACTOR * math.sqrt(data.amounts[label]) for label in classes}, settings)
+
+
+def _each(data: DataSet, method: str, counts: dict[str, float], settings: dict[str, Any]) -> Mix:
+    return {
+        label: [Portion(method=method, per_real=round(min(MOST, count)) / data.amounts[label], settings=settings)]
+        for label, count in counts.items()
+    }
+
+
+def _scaled(mix: Mix, factor: float) -> Mix:
+    return {label: [own | {"per_real": factor * own["per_real"]} for own in mix[label]] for label in mix}
+
+
+def _joined(*mixes: Mix) -> Mix:
+    labels = dict.fromkeys(label for mix in mixes for label in mix)
+    return {label: [own for mix in mixes for own in mix.get(label, [])] for label in labels}

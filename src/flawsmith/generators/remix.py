@@ -1,0 +1,113 @@
+"""`remix`: real images reshaped and relit, as far as each class stays itself."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from flawsmith.data.defects import Defect
+from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey
+from flawsmith.generators.base import Method, Settings
+from flawsmith.generators.finishing import stored_like
+from flawsmith.generators.invariance import safe_changes
+from flawsmith.imaging.framing import Framing
+from flawsmith.imaging.geometry import blur, resize
+from flawsmith.imaging.pixel_space import PixelSpace
+from flawsmith.imaging.variation import Stretch, retoned, zoomed
+from flawsmith.painting.windows import cut, surrounding_level, window_around
+from flawsmith.parallel import thread_map
+from flawsmith.seeds import random_stream
+
+# How far each change goes at full strength, in log units.
+ZOOM, STRETCH, EXPOSURE, CONTRAST, GRAIN, SEVERITY = 0.35, 0.2, 0.35, 0.5, 0.5, 0.4
+SHIFT, TURN_CHANCE = 0.15, 0.25
+# A change that might turn a class into another keeps this share of its reach.
+CAUTION = 0.15
+
+
+class Remix(Method):
+    """The clean class is remixed like any other, or the changes themselves would become a mark of a defect."""
+
+    def __init__(self, examples: ImageSet, settings: Settings) -> None:
+        super().__init__(examples, settings)
+        self.space, self.framing = PixelSpace(**settings["space"]), Framing(**settings["framing"])
+
+    @classmethod
+    def resolve(cls, data: ImageSet, given: Settings) -> Settings:
+        space, framing = pixel_space(data.items), Framing.of(survey(data.items))
+        found = {"space": asdict(space), "framing": asdict(framing), "strength": 1.0}
+        return found if data.annotated else found | {"safe": safe_changes(data, space)}
+
+    def sample(self, label: str, count: int, seed: int, onto: ImageSet | None) -> Iterator[ImageItem]:
+        examples = self.examples.by_class[label]
+        order = np.resize(random_stream(seed).permutation(len(examples)), count)
+        vary = self._with_labels if self.examples.annotated else self._whole
+        varied = thread_map(lambda index: vary(examples[order[index]], random_stream(seed, index)), range(count))
+        return (replace(item, label=label) for item in varied)
+
+    def notes(self) -> list[str]:
+        return [
+            f"{label} kept its {' and '.join(kept)}, which may be what tells it from another class."
+            for label, own in self.settings.get("safe", {}).items()
+            if (kept := [change for change, safe in own.items() if not safe])
+        ]
+
+    def _whole(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
+        safe, strength = self.settings["safe"][source.label], self.settings["strength"]
+        reach = {change: strength * (1 if allowed else CAUTION) for change, allowed in safe.items()}
+        unit = self.framing.flip(self.space.to_unit(source.pixels()), rng)
+        # A quarter turn of a long image would have to be squeezed back into its frame.
+        turns = safe["direction"] and not self.framing.fixed and max(source.size) < 1.2 * min(source.size)
+        if rng.random() < TURN_CHANCE * strength * turns:
+            unit = resize(np.ascontiguousarray(np.rot90(unit)), source.size)
+        # Beside a clean class a defect may be one small spot, which a crop could lose.
+        if not self.framing.fixed and not self.examples.good:
+            share = _gain(ZOOM * reach["size"], rng) * _gain(STRETCH * reach["size"] / 2, rng) ** np.array([1, -1])
+            unit = zoomed(unit, share, rng.uniform(-1, 1, 2) * (np.maximum(0, 1 - share) / 2 + SHIFT * strength))
+        else:
+            unit = Stretch.random(source.size, STRETCH * reach["size"] / (1 + self.framing.fixed), rng).apply(unit)
+        return self._retoned(unit, source, rng, reach["brightness"], reach["contrast"])
+
+    def _with_labels(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
+        unit, strength = self.space.to_unit(source.pixels()), self.settings["strength"]
+        for defect in source.defects:
+            _scale_severity(unit[..., : self.space.colours], defect, _gain(SEVERITY * strength, rng))
+        stretch = Stretch.random(source.size, ZOOM * strength, rng)
+        axes = tuple(axis for axis in self.framing.flips if rng.random() < 0.5)
+        unit = np.ascontiguousarray(np.flip(stretch.apply(unit), axes))
+        defects = [_stretched(defect, stretch, source).flipped(axes, source.size) for defect in source.defects]
+        made = self._retoned(unit, source, rng, strength, strength / 2)
+        return replace(made, present=source.present, read_defects=lambda _: defects)
+
+    def _retoned(
+        self, unit: np.ndarray, source: ImageItem, rng: np.random.Generator, light: float, contrast: float
+    ) -> ImageItem:
+        colours = unit[..., : self.space.colours]
+        gains = _gain(EXPOSURE * light, rng), _gain(CONTRAST * contrast, rng), _gain(GRAIN * contrast, rng)
+        colours[:] = retoned(np.ascontiguousarray(colours), *gains)
+        return stored_like(unit, source, self.space)
+
+
+def _gain(reach: float, rng: np.random.Generator) -> float:
+    return float(np.exp(rng.uniform(-reach, reach)))
+
+
+def _scale_severity(colours: np.ndarray, defect: Defect, gain: float) -> None:
+    """Make a defect with a mask fainter or stronger where it is."""
+    if defect.mask is not None:
+        left, top, right, bottom = window = window_around(defect.bounds)
+        defect.draw(mask := np.zeros((bottom - top, right - left), np.float32), 1, left, top)
+        pixels, (x0, y0, x1, y1) = cut(np.ascontiguousarray(colours), window), defect.bounds
+        change = (gain - 1) * (mask * blur(mask, 1))[..., None] * (pixels - surrounding_level(pixels, mask == 0))
+        own = colours[y0:y1, x0:x1]
+        own += change[y0 - top :, x0 - left :][: own.shape[0], : own.shape[1]]
+
+
+def _stretched(defect: Defect, stretch: Stretch, source: ImageItem) -> Defect:
+    if defect.mask is not None:
+        defect.draw(canvas := np.zeros(source.size, np.uint8), 255)
+        moved = stretch.apply(canvas, sharp=False)
+        # A defect thinner than a pixel of the new frame keeps its strongest pixels.
+        if found := Defect.from_mask(defect.label, moved > min(127, moved.max() // 2)):
+            return found
+    return Defect(defect.label, stretch.box(defect.box))

@@ -1,0 +1,58 @@
+"""Changes to a whole picture that leave what it shows: its shape, its contrast and its grain."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from flawsmith.imaging.geometry import Size, blur, resize, size_of, within_area
+
+KNOTS, LIGHT_SIDE, LIGHT_SIGMA, GRAIN_SHARE = 4, 25, 5.0, 1 / 80
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Each axis stretched unevenly. The frame stays whole, and upright and level lines stay straight.
+
+    `old` and `new` hold, for the rows and then the columns, the edges that map onto each other.
+    """
+
+    old: tuple[np.ndarray, np.ndarray]
+    new: tuple[np.ndarray, np.ndarray]
+
+    @classmethod
+    def random(cls, size: Size, reach: float, rng: np.random.Generator) -> "Stretch":
+        """Each place is scaled by about e^`reach` at most."""
+        along = np.linspace(0, 1, 33)
+        rates = [np.interp(along[1:], np.linspace(0, 1, KNOTS), rng.uniform(-1.4, 1.4, KNOTS)) for _ in size]
+        rows, columns = (np.append(0, np.exp(reach * rate).cumsum()) for rate in rates)
+        return cls((along * size[0], along * size[1]), (rows * size[0] / rows[-1], columns * size[1] / columns[-1]))
+
+    def apply(self, layer: np.ndarray, sharp: bool = True) -> np.ndarray:
+        sides = zip(size_of(layer), self.new, self.old, strict=True)
+        y, x = (np.interp(np.arange(side) + 0.5, new, old).astype(np.float32) - 0.5 for side, new, old in sides)
+        across, down = np.meshgrid(x, y)
+        kind = cv2.INTER_CUBIC if sharp else cv2.INTER_LINEAR
+        return cv2.remap(layer, across, down, kind, borderMode=cv2.BORDER_REFLECT).reshape(layer.shape)
+
+    def box(self, box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+        (top, bottom), (left, right) = (np.interp(box[1 - n :: 2], self.old[n], self.new[n]).tolist() for n in (0, 1))
+        return left, top, right, bottom
+
+
+def zoomed(unit: np.ndarray, share: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """The frame shows `share` of each side, mirrored where that passes the image, and moved by `shift` of a side."""
+    centre = (np.array(size_of(unit)[::-1]) - 1) / 2
+    move = np.column_stack([np.diag(share), centre * (1 - share + 2 * shift)])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(unit, move, size_of(unit)[::-1], flags=flags, borderMode=cv2.BORDER_REFLECT).reshape(
+        unit.shape
+    )
+
+
+def retoned(colours: np.ndarray, exposure: float, contrast: float, grain: float) -> np.ndarray:
+    """Three gains: on the light, on all that stands out from it, and once more on the finest of that."""
+    size = size_of(colours)
+    light = resize(blur(resize(colours, within_area(size, LIGHT_SIDE)), LIGHT_SIGMA), size)
+    smooth = blur(colours, float(np.clip(GRAIN_SHARE * min(size), 0.8, 4)))
+    return exposure * (light + contrast * (smooth - light + grain * (colours - smooth)))

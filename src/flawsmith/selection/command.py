@@ -1,0 +1,89 @@
+"""Scores the candidates with the user's own training command."""
+
+import math
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from flawsmith.data.dataset import Item
+from flawsmith.data.splits import Split
+from flawsmith.errors import InputError
+from flawsmith.formats.writing import write_dataset
+from flawsmith.metrics.gain import Comparison, paired_gain
+from flawsmith.progress import listener
+from flawsmith.selection.trial import REAL_ONLY
+from flawsmith.training.budget import Budget
+
+FOLDERS = ("{train}", "{val}")
+SEED_VARIABLE = "FLAWSMITH_SEED"
+LAST_NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?=%?\s*$)")
+
+
+def command_words(command: str) -> list[str]:
+    """No shell sees them, so nothing in a name or a path can become a command."""
+    try:
+        words = shlex.split(command.replace(os.sep, "/"))
+    except ValueError as error:
+        raise InputError(f"--judge-command {command}: {str(error).lower()}. Check its quotes.") from None
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"--judge-command {command}: no such program. Begin it with one, such as python.")
+    named = [any(folder in word for word in words) for folder in FOLDERS]
+    if any(named) != all(named):
+        raise InputError(f"--judge-command {command}: names one folder only. Use both {' and '.join(FOLDERS)}.")
+    return words if all(named) else [*words, *FOLDERS]
+
+
+class CommandScorer:
+    def __init__(self, words: list[str], scratch: Path, limit: Budget) -> None:
+        self.words, self.scratch, self.limit = words, scratch, limit
+        self.scores: dict[str, list[float]] = {}
+
+    def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None:
+        listener().update(budget.stage, 0)
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            train, val = (Path(folder, name).absolute() for name in ("train", "val"))
+            write_dataset(split.train, added, train)
+            write_dataset(split.held, [], val)
+            words = [word.replace("{train}", str(train)).replace("{val}", str(val)) for word in self.words]
+            self.scores.setdefault(arm, []).append(self._score(words, seed))
+
+    def comparison(self, arm: str) -> Comparison:
+        own = np.array(self.scores[arm])
+        return Comparison(paired_gain(np.array(self.scores[REAL_ONLY][: len(own)]), own), {}, {})
+
+    def _score(self, words: list[str], seed: int) -> float:
+        said, pipe = f"--judge-command {shlex.join(self.words)}", subprocess.PIPE
+        surroundings = os.environ | {SEED_VARIABLE: str(seed)}
+        with subprocess.Popen(
+            words, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=surroundings, text=True, errors="replace"
+        ) as process:
+            try:
+                output, errors = process.communicate(timeout=self.limit.seconds_left)
+            except subprocess.TimeoutExpired:
+                done = sum(map(len, self.scores.values()))
+                raise InputError(f"{said}: time ran out after {done} runs of it. Allow more --time.") from None
+            finally:
+                _stop(process)
+        if process.returncode:
+            cause = (errors.strip() or output.strip()).rpartition("\n")[2]
+            raise InputError(f"{said}: ended with status {process.returncode} ({cause}). Mend it, and run again.")
+        found = LAST_NUMBER.search(output)
+        if not found or not math.isfinite(score := float(found[0]) / (100 if output.rstrip().endswith("%") else 1)):
+            raise InputError(f"{said}: its output does not end in a number. Print the score last, higher being better.")
+        return score
+
+
+def _stop(process: subprocess.Popen) -> None:
+    """With its workers, which would otherwise train on."""
+    if process.poll() is None:
+        parent = psutil.Process(process.pid)
+        for own in (*parent.children(recursive=True), parent):
+            own.kill()

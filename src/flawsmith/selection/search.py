@@ -1,0 +1,77 @@
+"""`auto`'s search: every candidate gets a cheap trial, and the promising ones get more."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from flawsmith.data.dataset import Item
+from flawsmith.data.splits import Split
+from flawsmith.generators.mixes import Mix
+from flawsmith.metrics.evidence import Evidence
+from flawsmith.metrics.gain import Comparison, compare_arms
+from flawsmith.selection.belief import best_mix, ranked
+from flawsmith.selection.trial import REAL_ONLY, Workshop
+from flawsmith.training.budget import Budget
+
+MOST_SEEDS, FINALISTS = 4, 2
+FIRST_ROUND_SHARE = 0.55
+
+
+class Scorer(Protocol):
+    """Trains a model for each trial, and remembers how it did."""
+
+    def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None: ...
+
+    def comparison(self, arm: str) -> Comparison:
+        """Against real data only, over the trials that this arm has had."""
+
+
+class JudgeScorer:
+    def __init__(self, workshop: Workshop) -> None:
+        self.workshop = workshop
+        self.found: dict[str, dict[int, list[Evidence]]] = {}  # by arm and seed
+
+    def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None:
+        judge, _ = self.workshop.train_judge(split.train, added, seed, budget)
+        self.found.setdefault(arm, {}).setdefault(seed, []).append(judge.examine(split.held))
+
+    def comparison(self, arm: str) -> Comparison:
+        own = self.found[arm]
+        real = [Evidence.joined(self.found[REAL_ONLY][seed][: len(parts)]) for seed, parts in own.items()]
+        return compare_arms(real, [Evidence.joined(parts) for parts in own.values()])
+
+
+def search(
+    splits: Sequence[Split], mixes: dict[str, Mix], workshop: Workshop, scorer: Scorer, budget: Budget
+) -> tuple[Mix, dict[str, Comparison]]:
+    """The mix that is likeliest to help, which may be empty, and what was measured of each candidate."""
+    alive, pace = list(mixes), 0.0
+    made: dict[tuple[str, int], list[Item]] = {}
+    trials: dict[str, Comparison] = {}
+    for seed, folds in _rounds(len(splits)):
+        runs, began = (1 + len(alive)) * len(folds), time.monotonic()
+        if trials and pace * runs > budget.seconds_left:
+            break
+        each = (1 if trials else FIRST_ROUND_SHARE) * budget.seconds_left / runs
+        for fold, arm in itertools.product(folds, (REAL_ONLY, *alive)):
+            stage = f"fold {fold + 1}/{arm}"
+            if arm != REAL_ONLY and (arm, fold) not in made:
+                made[arm, fold] = workshop.synthesise(mixes[arm], splits[fold].train, budget.lasting(stage, each)).items
+            scorer.run(
+                arm, splits[fold], made.get((arm, fold), []), seed, budget.lasting(f"{stage}/{seed + 1}", 0.7 * each)
+            )
+        trials |= {arm: scorer.comparison(arm) for arm in alive}
+        pace = (time.monotonic() - began) / runs
+        alive = [arm for arm in ranked(trials) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]
+    workshop.judge_schedule = []  # trials are short, and must not hold back the measurement
+    return best_mix(mixes, trials, workshop.judge.guards, by_class=splits[0].train.annotated), trials
+
+
+def _rounds(folds: int) -> Iterator[tuple[int, range]]:
+    """A seed and its folds: the first fold alone, then the others, and then all of them under further seeds."""
+    yield 0, range(1)
+    if folds > 1:
+        yield 0, range(1, folds)
+    yield from ((seed, range(folds)) for seed in range(1, MOST_SEEDS))

@@ -1,0 +1,43 @@
+"""What a gain is worth in real examples, read off a learning curve."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flawsmith.data.dataset import DataSet
+from flawsmith.data.splits import Split, cross_validation, unit_counts
+from flawsmith.metrics.evidence import Evidence
+from flawsmith.metrics.gain import Gain, compare_arms
+from flawsmith.selection.trial import REAL_ONLY, Measurement, Workshop
+from flawsmith.training.budget import Budget
+
+SEEDS = 2
+# The curve is known from half the data to all of it, and is not drawn further than this many doublings.
+FURTHEST = 2
+
+
+def worth_in_real_examples(
+    gain: Gain, splits: Sequence[Split], measurement: Measurement, workshop: Workshop, budget: Budget
+) -> dict[str, Any] | None:
+    """None unless both the gain and the curve's slope are sure, and there is time to measure the slope."""
+    affordable = budget.seconds_left > 1.2 * SEEDS * len(splits) * measurement.seconds_a_judge
+    halvable = all(min(unit_counts(split.train).values()) >= 2 for split in splits)
+    if gain.low <= 0 or not halvable or not budget.ledger.setdefault(budget.stage, [int(affordable)])[0]:
+        return None
+
+    def with_half(split: Split, seed: int) -> Evidence:
+        judge, _ = workshop.train_judge(_half(split.train, seed), [], seed, budget.part(f"seed {seed + 1}"))
+        return judge.examine(split.held)
+
+    halved = [Evidence.joined([with_half(split, seed) for split in splits]) for seed in range(SEEDS)]
+    doubling = compare_arms(halved, measurement.evidence[REAL_ONLY][:SEEDS]).overall
+    if doubling.low <= 0:
+        return None
+    doublings = gain.mean / doubling.mean
+    return {"with_half": doubling.real, "factor": 2 ** min(doublings, FURTHEST), "at_least": doublings > FURTHEST}
+
+
+def _half(train: DataSet, seed: int) -> DataSet:
+    """Half the parts of each defect class. Clean parts are not scarce, so they all stay."""
+    defects = train.having(item for item in train.items if item.label != train.good)
+    kept = cross_validation(defects, 2, 0)[seed % 2].train.items
+    return train.having([*kept, *(item for item in train.items if item.label == train.good)])
