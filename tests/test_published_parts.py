@@ -226,3 +226,17 @@ def test_clean_up_lowers_the_noise_and_keeps_an_edge(smoothing):
     result = cleaned(noisy, smoothing)
     assert result[:, :24].std() < 0.8 * noisy[:, :24].std()
     assert (result[:, 32] - result[:, 31]).mean() > 1.2 * np.diff(cv2.GaussianBlur(noisy, (0, 0), 0.8))[:, 31].mean()
+
+
+def test_fitted_noise_and_srcnn_serve_another_generator_through_a_saved_model(tmp_path):
+    rng = np.random.default_rng(0)
+    images = [rng.normal(level, 10, (90, 120)).astype(np.uint8) for level in (60, 60, 200, 200)]
+    parts = {"noise": "fitted", "srcnn": True}
+    gan = flawsmith.fit((images, list("aabb")), tmp_path / "model", method="sagan", steps=2, settings=parts).method
+    noise = 127.5 * (gan.networks["generator"].noise(torch.tensor([0, 1], device=gan.device), (4000,)) + 1)
+    assert noise.median(1).values.tolist() == pytest.approx([60, 200], abs=2)
+    assert (gan.canvas, gan.canvases(["a"], 0)[0].shape) == ((45, 60), (90, 120, 1))
+    assert flawsmith.generate(tmp_path / "model", per_class=1).items[0].size == (90, 120)
+    for wrong in ({"nosie": "fitted"}, {"noise": "pink"}):
+        with pytest.raises(flawsmith.InputError, match="Choose from"):
+            flawsmith.fit((images, list("aabb")), method="sagan", steps=2, settings=wrong)

@@ -13,6 +13,7 @@ from flawsmith.data.dataset import DataSet
 from flawsmith.data.splits import with_groups
 from flawsmith.errors import InputError
 from flawsmith.formats.writing import write_dataset
+from flawsmith.generators.base import Settings
 from flawsmith.generators.model import Model, fit_model
 from flawsmith.storage.models import load_model, save_model
 from flawsmith.storage.staging import staged
@@ -33,10 +34,11 @@ def fit(
     seed: int = 0,
     good: str | None = None,
     window: int | None = None,
+    settings: Settings | None = None,
 ) -> Model:
     """Fit a generator to the training data, for a `time` or for `steps` of each network, and save it to `out`.
 
-    With neither, `quick` takes five minutes, and `paper` its published schedule.
+    With neither, `quick` takes five minutes, and `paper` its published schedule. `settings` replace the preset's.
     """
     if time is not None and steps is not None:
         raise InputError("--time and --steps were both given. Give one of them.")
@@ -45,13 +47,15 @@ def fit(
 
     def fitted(train: DataSet, checkpoints: Path | None) -> Model:
         deadline = math.inf if steps or (preset == "paper" and time is None) else clock.deadline(SAVING_SECONDS)
-        return fit_model(method, train, Budget(deadline, steps, checkpoints=checkpoints), seed, preset)
+        return fit_model(method, train, Budget(deadline, steps, checkpoints=checkpoints), seed, preset, settings)
 
     if out is None:
         return fitted(with_groups(training_part(load(data, good=good), window)), None)
     with staged(Path(out), paths_among(data)) as stage:
         train = with_groups(training_part(load(data, good=good), window))
-        model = fitted(train, checkpoint_folder(stage, train, method, time, steps, preset, seed, good, window))
+        model = fitted(
+            train, checkpoint_folder(stage, train, method, time, steps, preset, seed, good, window, settings)
+        )
         save_model(model, stage.draft)
     return model
 

@@ -1,7 +1,7 @@
 """The published GANs and their baselines. Each is a set of settings for this one class."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, fields
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from flawsmith.data.images import ImageItem, ImageSet, survey
+from flawsmith.errors import InputError
 from flawsmith.generators.base import Settings
 from flawsmith.generators.super_resolution import SRCNN_STEPS, SuperResolution
 from flawsmith.generators.whole_image import SMALLEST_CANVAS, WholeImageGan
@@ -17,12 +18,12 @@ from flawsmith.imaging.laws import LEVELS, Law, fit_laws, histogram_of
 from flawsmith.imaging.pixel_space import PixelSpace, grey
 from flawsmith.imaging.preparation import around_defect, cleaned
 from flawsmith.imaging.samplers import draw_levels
-from flawsmith.networks.convolutional import ConvCritic, ConvGenerator, Design
+from flawsmith.networks.convolutional import NORMS, ConvCritic, ConvGenerator, Design
 from flawsmith.networks.noise import Noise, PooledNoise, UniformNoise
 from flawsmith.networks.srcnn import Srcnn
 from flawsmith.pretrained import frozen_stages
 from flawsmith.seeds import random_stream
-from flawsmith.training.adversarial import AdversarialLesson, Schedule
+from flawsmith.training.adversarial import LOSSES, AdversarialLesson, Schedule
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import from_batch, seeded, to_batch
 from flawsmith.training.loop import Curves, Watcher, train
@@ -30,6 +31,15 @@ from flawsmith.training.loop import Curves, Watcher, train
 Picked = TypeVar("Picked", Design, Schedule)
 
 POOL, CHUNK = 2**16, 32
+OWN_SETTINGS = ("side", "epochs", "noise", "spread", "srcnn", "halves", "windows", "smoothing", "smallest_crop")
+CHOICES: dict[str, Collection[str]] = {
+    "noise": ("normal", "uniform", "fitted"),
+    "smoothing": ("bilateral", "gaussian"),
+    "optimiser": ("adam", "rmsprop"),
+    "conditioning": ("projection", "planes", "auxiliary"),
+    "loss": LOSSES,
+    "norm": NORMS,
+}
 SRCNN_SHARE = 0.1  # of the time, at most
 
 
@@ -48,6 +58,7 @@ class ConvGan(WholeImageGan):
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
         found = super().resolve(data, given)
+        _refuse_unknown(given, {*found, *OWN_SETTINGS, *(own.name for own in (*fields(Design), *fields(Schedule)))})
         size, canvas = found["size"], found["canvas"]
         if given.get("srcnn") and (given.get("halves") or math.prod(size) > math.prod(canvas)):
             halves = (math.ceil(side / 2) for side in size)
@@ -109,6 +120,14 @@ class ConvGan(WholeImageGan):
 
 def grey_histogram(items: Sequence[ImageItem], space: PixelSpace) -> np.ndarray:
     return np.sum([histogram_of(grey(space.to_unit(preview))) for preview in survey(items)], 0)
+
+
+def _refuse_unknown(given: Settings, known: set[str]) -> None:
+    for name, value in given.items():
+        if name not in known:
+            raise InputError(f"settings: {name!r} is unknown. Choose from: {', '.join(sorted(known))}.")
+        if name in CHOICES and value not in CHOICES[name]:
+            raise InputError(f"settings: {name} cannot be {value!r}. Choose from: {', '.join(CHOICES[name])}.")
 
 
 def _picked(kind: type[Picked], settings: Settings) -> Picked:

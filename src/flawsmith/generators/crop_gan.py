@@ -40,9 +40,15 @@ class CropGan(Painter):
                 "space": {"colours": self.space.colours, "alpha": True},
                 "smallest_crop": 1,
             }
-            settings["inner"] = resolve_settings(settings["gan"], self.crops, settings["preset"], fixed)
+            own = settings.get("given", {}) | fixed
+            settings["inner"] = resolve_settings(settings["gan"], self.crops, settings["preset"], own)
         self.gan = build_method(settings["gan"], self.crops, settings["inner"])
         self.networks = self.gan.networks
+
+    @classmethod
+    def resolve(cls, data: ImageSet, given: Settings) -> Settings:
+        found = super().resolve(data, given)
+        return found | {"given": {key: given[key] for key in sorted(given.keys() - {"gan", "preset", *found})}}
 
     def fit(self, data: ImageSet, budget: Budget) -> dict[str, Curves]:
         super().fit(data, budget)

@@ -56,10 +56,13 @@ def _for_whole_images(data: DataSet) -> dict[str, Mix]:
 def _for_labelled_defects(data: DataSet) -> dict[str, Mix]:
     transplant, remix = (_plenty(data, method, data.defects) for method in ("transplant", "remix"))
     clean = _scaled(_plenty(data, "remix", [data.good] if data.counts.get(data.good or "") else []), FEWER)
-    return {
-        "transplant and remix": _joined(_scaled(transplant, 0.5), _scaled(remix, 0.5), clean),
-        "transplant": transplant,
-        "remix": _joined(remix, clean),
+    mixes = {
+        "remix": _joined(_scaled(remix, 0.5), clean),
+        "transplant and remix": _joined(transplant, _scaled(remix, FEWER), clean),
+    }
+    # Transplanting pays where defects may be regrown to any size, and that takes a single class.
+    return (dict(reversed(mixes.items())) if len(data.defects) == 1 else mixes) | {
+        "less remix": _scaled(mixes["remix"], FEWER)
     }
 
 

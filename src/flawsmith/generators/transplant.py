@@ -22,7 +22,7 @@ class Transplant(Painter):
 def transplanted(donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Generator) -> Patch:
     scale = growth(donor, size)
     # Roughening a line would bend it, and roughening a stain's edge would shift nothing that can be seen.
-    roughness = ROUGHNESS * min(0.9, 0.3 + max(0, math.log2(scale))) * min(size) / max(size)
+    roughness = ROUGHNESS * min(1.5, 0.3 + max(0, math.log2(scale))) * min(size) / max(size)
     mask = regrown_mask(donor, size, rng, roughness)
     level = surrounding_level(ground, ~mask)
     light = ((level + 0.02) / (refit(donor.surface, donor.size, size) + 0.02)).clip(*LIGHT_RANGE)
@@ -36,7 +36,7 @@ def transplanted(donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Ge
         pixels = blur(pixels, rng.uniform(0.3, 0.3 + 1.2 * novelty))
         pixels = pixels + rng.uniform(0, novelty / 2) * (pixels.mean(2, keepdims=True) - pixels)
         pixels = pixels * np.exp(novelty * (shade + relief(mask.shape, rng))).astype(np.float32)
-    return soft_patch(pixels, mask, size, feather_for(donor, scale) + rng.uniform(0, 7 * novelty))
+    return soft_patch(pixels, mask, size, feather_for(donor, scale) + rng.uniform(0, 4 * novelty))
 
 
 def feather_for(donor: Donor, scale: float) -> float:

@@ -17,7 +17,7 @@ def cleaned(unit: np.ndarray, smoothing: str) -> np.ndarray:
     colours = 3 if unit.shape[2] >= 3 else 1
     picture = np.ascontiguousarray(unit[..., :colours])
     smooth = blur(picture, SIGMA) if smoothing == "gaussian" else cv2.bilateralFilter(picture, 5, RANGE_SIGMA, SIGMA)
-    sharp = smooth - SHARPENING * cv2.Laplacian(smooth, -1)
+    sharp = cv2.scaleAdd(cv2.Laplacian(smooth, -1), -SHARPENING, smooth).reshape(picture.shape)
     return np.dstack([sharp.clip(0, 1), unit[..., colours:]])
 
 
