@@ -1,6 +1,7 @@
 """What `auto` adds to each class unless evidence moves it, and the other mixes that it tries."""
 
 import math
+import statistics
 from typing import Any, TypedDict
 
 from flawsmith.data.dataset import DataSet
@@ -45,10 +46,12 @@ def counts_of(mix: Mix, data: DataSet) -> dict[str, int]:
 
 def _for_whole_images(data: DataSet) -> dict[str, Mix]:
     classes = [label for label, count in data.counts.items() if count]
-    remix = _plenty(data, "remix", classes)
+    # More examples show more of the true variation, and leave less to be made up. All classes get the same.
+    strength = round(min(1, (2 / statistics.median(data.counts[label] for label in classes)) ** 0.25), 2)
+    remix = _plenty(data, "remix", classes, strength=strength)
     return {
         "remix": remix,
-        "gentle remix": _plenty(data, "remix", classes, strength=0.4),
+        "gentle remix": _plenty(data, "remix", classes, strength=strength / 2),
         "less remix": _scaled(remix, FEWER),
     }
 
@@ -57,7 +60,7 @@ def _for_labelled_defects(data: DataSet) -> dict[str, Mix]:
     transplant, remix = (_plenty(data, method, data.defects) for method in ("transplant", "remix"))
     clean = _scaled(_plenty(data, "remix", [data.good] if data.counts.get(data.good or "") else []), FEWER)
     mixes = {
-        "remix": _joined(_scaled(remix, 0.5), clean),
+        "remix": _joined(_scaled(remix, FEWER), clean),
         "transplant and remix": _joined(transplant, _scaled(remix, FEWER), clean),
     }
     # Transplanting pays where defects may be regrown to any size, and that takes a single class.
@@ -74,7 +77,7 @@ def _for_signals(data: DataSet) -> dict[str, Mix]:
     transfer = until_even("transfer")
     return {
         "transfer": transfer,
-        "gentle transfer": until_even("transfer", equaliser=0.1, healthy_colour=0.5),
+        "gentle transfer": until_even("transfer", equaliser=0.05, healthy_colour=0.5),
         "transfer and surrogate": _joined(_scaled(transfer, 0.5), _scaled(until_even("surrogate"), 0.5)),
         "surrogate": until_even("surrogate"),
     }

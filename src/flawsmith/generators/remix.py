@@ -76,8 +76,14 @@ class Remix(Method):
         axes = tuple(axis for axis in self.framing.flips if rng.random() < 0.5)
         unit = np.ascontiguousarray(np.flip(stretch.apply(unit), axes))
         defects = [_stretched(defect, stretch, source).flipped(axes, source.size) for defect in source.defects]
-        made = self._retoned(unit, source, rng, strength, strength / 2)
+        # Where labels mark the defects, any part's exposure is one that this part could have had.
+        other = self.examples.items[rng.integers(len(self.examples))]
+        unit[..., : self.space.colours] *= np.clip(self._light(other) / self._light(source), 0.5, 2) ** strength
+        made = self._retoned(unit, source, rng, strength / 3, strength / 2)
         return replace(made, present=source.present, read_defects=lambda _: defects)
+
+    def _light(self, item: ImageItem) -> float:
+        return float(self.space.to_unit(item.preview())[..., : self.space.colours].mean()) + 0.02
 
     def _retoned(
         self, unit: np.ndarray, source: ImageItem, rng: np.random.Generator, light: float, contrast: float

@@ -12,8 +12,8 @@ from flawsmith.vibration.retiming import Ringing
 from flawsmith.vibration.spectra import spectrum
 
 STRETCH_WINDOWS, STRETCH_SAMPLES = 3, 32_768
-# The equaliser has this many knots. Its depth grows with the change of speed, up to a change by half.
-KNOTS, USUAL_STEP, LEAST_DOUBT, UNKNOWN_CHANGE = 100, math.log(1.5), 0.25, 0.35
+# The equaliser has this many knots. It gets deeper with the change of speed, to twice as deep at a change by half.
+KNOTS, USUAL_STEP, UNKNOWN_CHANGE = 100, math.log(1.5), 0.5
 LARGEST_STEP = 3.0  # a fault is carried to at most this many times its speed, or this much less
 
 
@@ -26,7 +26,7 @@ class Transfer(WaveMethod):
 
     @classmethod
     def resolve(cls, data: SignalSet, given: Settings) -> Settings:
-        return {"speed_jitter": 0.08, "healthy_colour": 0.75, "equaliser": 0.4}
+        return {"speed_jitter": 0.08, "healthy_colour": 0.75, "equaliser": 0.2}
 
     def make(self, label: str, count: int, rng: np.random.Generator) -> list[Wave]:
         items = self.examples.by_class[label]
@@ -51,7 +51,7 @@ class Transfer(WaveMethod):
         wave = ringing.play(speed, source.window, rng)
         # How single bands will change with the conditions cannot be known, so a model should lean on none of them.
         change = _steps_apart(source, target) / USUAL_STEP if source.rpm and target.rpm else UNKNOWN_CHANGE
-        knots = rng.normal(0, self.settings.get("equaliser", 0) * (LEAST_DOUBT + min(1, change)), KNOTS)
+        knots = rng.normal(0, self.settings.get("equaliser", 0) * (1 + min(1, change)), KNOTS)
         tilt = np.exp(np.interp(np.linspace(0, KNOTS - 1, len(wave)), np.arange(KNOTS), knots))[:, None]
         if self.healthy:
             home = min(self.healthy, key=lambda item: _steps_apart(item, source))
