@@ -20,7 +20,7 @@ from flawsmith.generators.model import fit_model
 from flawsmith.metrics.gain import Comparison, Gain, paired_gain
 from flawsmith.selection import search, trial
 from flawsmith.selection.belief import best_mix, posterior
-from flawsmith.selection.sieve import sieve
+from flawsmith.selection.sieve import Sieve
 from flawsmith.training.budget import Budget
 
 
@@ -110,6 +110,7 @@ def test_the_test_data_has_no_say_in_the_choice_and_a_recipe_repeats_it(parts, t
     ("changed", "change"),
     [
         (lambda image: image.T, "direction"),
+        (lambda image: image[::-1], "mirroring"),
         (lambda image: 0.7 * image, "brightness"),
     ],
 )
@@ -118,7 +119,7 @@ def test_a_change_that_tells_two_classes_apart_is_left_out(changed, change):
 
     def lined():
         image = surface(rng, (96, 96))
-        image[:, rng.integers(8) :: 12] += 40
+        image[:48, rng.integers(8) :: 12] += 60
         return image.clip(0, 255)
 
     images = [np.ascontiguousarray(own, np.uint8) for _ in range(4) for own in (lined(), changed(lined()))]
@@ -141,7 +142,7 @@ def test_the_filter_drops_and_counts_each_kind_of_bad_sample(tmp_path):
         0 * example.pixels(),
         example.pixels().clip(0, 110),
     ]
-    kept, dropped = sieve(real, [*good, *map(posing, bad)])
+    kept = Sieve(real).kept([*good, *map(posing, bad)], dropped := {})
     assert kept == good
     assert dropped == {"spot": {"near-copy": 1, "wrong class": 1, "broken": 2}}
 
@@ -261,3 +262,39 @@ def test_worth_is_read_off_a_known_learning_curve(tmp_path):
     worth = worth_in_real_examples(measured.gain("classic").overall, splits, measured, workshop, Budget())
     assert worth["factor"] == pytest.approx(3, rel=0.05)
     assert worth_in_real_examples(gain(0.01, 0.1), splits, measured, workshop, Budget()) is None
+
+
+def test_the_command_gets_the_class_folders_of_a_data_set_with_splits(tmp_path):
+    for seed, split in enumerate(("train", "val")):
+        write_class_folders(tmp_path / "data" / split, 2, seed=seed)
+    source = """
+import os, sys
+assert all(sorted(os.listdir(folder)) == ["good", "line", "spot"] for folder in sys.argv[1:])
+print(f"{50 - len(os.listdir(sys.argv[1] + '/spot'))}%")
+"""
+    result = flawsmith.augment(tmp_path / "data", tmp_path / "out", judge_command=command(tmp_path, source))
+    assert (result.verdict, result.trials["remix"]["real"]) == ("nothing added", 0.49)
+
+
+def test_the_command_never_validates_on_samples_that_it_trained_on(tmp_path):
+    rng = np.random.default_rng(0)
+    data = flawsmith.load([rng.normal(size=8000) for _ in "ab"], ["normal", "outer"], sample_rate=1000)
+    source = """
+import pathlib, sys, numpy
+train, val = ({x for path in pathlib.Path(own).glob("*/*") for x in numpy.load(path).ravel()} for own in sys.argv[1:])
+assert len(val) > 3000 and len(train & val) < 20
+print(0.5)
+"""
+    options = {"judge_command": command(tmp_path, source), "window": 256, "per_class": 2}
+    assert flawsmith.augment(data, tmp_path / "out", **options).trials["transfer"]["real"] == 0.5
+
+
+@pytest.mark.parametrize("layout", ["class folders", "labelme"])
+def test_with_much_time_a_gan_joins_the_candidates(layout, tmp_path):
+    write_layout(tmp_path, layout) if layout == "labelme" else write_class_folders(tmp_path)
+    data = flawsmith.load(tmp_path)
+    *_, mix = candidate_mixes(data, with_gan=True).values()
+    model = fit_model("auto", data, Budget(steps=20), 0, overrides={"wanted": mix})
+    made = [item for own in model.rounds(dict.fromkeys(mix, 16), 0) for item in own]
+    assert len(made) == 16 * len(mix)
+    assert any(item.method.endswith("-gan") for item in made)

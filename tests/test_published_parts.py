@@ -233,8 +233,8 @@ def test_fitted_noise_and_srcnn_serve_another_generator_through_a_saved_model(tm
     images = [rng.normal(level, 10, (90, 120)).astype(np.uint8) for level in (60, 60, 200, 200)]
     parts = {"noise": "fitted", "srcnn": True}
     gan = flawsmith.fit((images, list("aabb")), tmp_path / "model", method="sagan", steps=2, settings=parts).method
-    noise = 127.5 * (gan.networks["generator"].noise(torch.tensor([0, 1], device=gan.device), (4000,)) + 1)
-    assert noise.median(1).values.tolist() == pytest.approx([60, 200], abs=2)
+    noise = gan.networks["generator"].noise(torch.tensor([0, 1], device=gan.device), (4000,))
+    assert noise.median(1).values.tolist() == pytest.approx([-1, 1], abs=0.05)
     assert (gan.canvas, gan.canvases(["a"], 0)[0].shape) == ((45, 60), (90, 120, 1))
     assert flawsmith.generate(tmp_path / "model", per_class=1).items[0].size == (90, 120)
     for wrong in ({"nosie": "fitted"}, {"noise": "pink"}):

@@ -14,6 +14,7 @@ Task = Literal["classes", "masks", "boxes", "signals"]
 SYNTHETIC_PREFIX = "synth_"
 UNLABELLED = "unlabelled"
 CLEAN = "(clean)"  # the class of an image whose labels name no defect, where the format has no name for that
+EXCERPT = "excerpt"  # the `method` of an item that is a stretch of a real recording, in a file of its own
 UNUSED = "unused"  # the split of an item that is copied to the output, but neither learned from nor scored
 
 

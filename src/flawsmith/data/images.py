@@ -58,6 +58,10 @@ class ImageItem(Item):
         size = within_area(self.size, PREVIEW_SIDE)
         return PREVIEWS.get(self.cache_key, lambda: resize(self._decode(size), size))
 
+    def covering(self, size: Size) -> np.ndarray:
+        """The preview, unless that has less detail than `size` can show."""
+        return self.preview() if within_area(size, PREVIEW_SIDE + 1) == size else self.pixels()
+
     def check(self) -> None:
         self.preview()
         _ = self.defects
@@ -103,7 +107,7 @@ def typical_size(items: Sequence[ImageItem]) -> Size:
 
 def thumbnails(items: Sequence[ImageItem], space: PixelSpace, size: Size) -> np.ndarray:
     """The items as one (count, height, width, channels) array in `space`."""
-    return np.stack(list(thread_map(lambda item: resize(space.to_unit(item.preview()), size), items)))
+    return np.stack(list(thread_map(lambda item: resize(space.to_unit(item.covering(size)), size), items)))
 
 
 def _spread(items: Sequence[ImageItem]) -> Sequence[ImageItem]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from flawsmith.data.dataset import SYNTHETIC_PREFIX, DataSet, Item
+from flawsmith.data.dataset import EXCERPT, SYNTHETIC_PREFIX, DataSet, Item
 from flawsmith.formats.folder import stem_of
 from flawsmith.formats.layout import Layout
 from flawsmith.formats.metadata import FILE_NAME, MetadataFile
@@ -55,7 +55,8 @@ def _put(content: Path | bytes, path: Path) -> None:
 
 def _name_for(number: int, item: Item, layout: Layout) -> str:
     source, suffix = stem_of(item.sources[0].name)[:KEPT_STEM], posixpath.splitext(item.name)[1]
-    return posixpath.join(layout.directory_for(item), f"{SYNTHETIC_PREFIX}{number:05d}_{source}{suffix}")
+    prefix = f"{EXCERPT}_" if item.method == EXCERPT else SYNTHETIC_PREFIX
+    return posixpath.join(layout.directory_for(item), f"{prefix}{number:05d}_{source}{suffix}")
 
 
 def _first_free_number(layout: Layout) -> int:

@@ -19,6 +19,7 @@ class Method:
 
     learns: ClassVar[bool] = False  # whether `fit` needs time
     paints: ClassVar[bool] = False  # whether `sample` takes clean parts to paint on
+    varies_clean: ClassVar[bool] = False  # whether the clean class must get samples too
     presets: ClassVar[dict[str, Settings]] = {"quick": {}}
 
     def __init__(self, examples: DataSet, settings: Settings) -> None:

@@ -14,7 +14,7 @@ from flawsmith.generators.base import Settings
 from flawsmith.generators.super_resolution import SRCNN_STEPS, SuperResolution
 from flawsmith.generators.whole_image import SMALLEST_CANVAS, WholeImageGan
 from flawsmith.imaging.geometry import Size
-from flawsmith.imaging.laws import LEVELS, Law, fit_laws, histogram_of
+from flawsmith.imaging.laws import Law, fit_laws, histogram_of
 from flawsmith.imaging.pixel_space import PixelSpace, grey
 from flawsmith.imaging.preparation import around_defect, cleaned
 from flawsmith.imaging.samplers import draw_levels
@@ -86,7 +86,7 @@ class ConvGan(WholeImageGan):
     def view(self, item: ImageItem, rng: np.random.Generator, smallest: float) -> np.ndarray:
         if "windows" not in self.settings:
             return super().view(item, rng, smallest)
-        unit = cleaned(self.space.to_unit(item.preview()), self.settings["smoothing"])
+        unit = cleaned(self.space.to_unit(item.covering(self.canvas)), self.settings["smoothing"])
         if smallest == 1:
             return self.framing.flip(unit, rng)
         boxes = np.reshape([defect.box for defect in item.defects], (-1, 4)) / (item.size[::-1] * 2)
@@ -115,7 +115,7 @@ class ConvGan(WholeImageGan):
         if "laws" not in self.settings:
             return UniformNoise() if self.settings.get("noise") == "uniform" else Noise()
         levels = np.stack([draw_levels(Law(**law), POOL, random_stream("noise")) for law in self.settings["laws"]])
-        return PooledNoise(torch.tensor(levels / (LEVELS - 1) * 2 - 1).float(), self.settings.get("spread", 1.0))
+        return PooledNoise(torch.tensor(levels).float(), self.settings.get("spread", 1.0))
 
 
 def grey_histogram(items: Sequence[ImageItem], space: PixelSpace) -> np.ndarray:

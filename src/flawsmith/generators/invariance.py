@@ -21,14 +21,15 @@ BRIGHTNESS_WEIGHT = 0.5
 
 PROBES: dict[str, list[Callable[[np.ndarray], np.ndarray]]] = {
     "direction": [lambda unit: np.ascontiguousarray(np.rot90(unit))],
-    "size": [partial(zoomed, share=np.full(2, share), shift=np.zeros(2)) for share in (0.7, 1.4)],
+    "mirroring": [np.flipud, np.fliplr],
+    "size": [partial(zoomed, share=np.full(2, share), shift=np.zeros(2)) for share in (0.75, 1.4)],
     "brightness": [partial(retoned, exposure=gain, contrast=1, grain=1) for gain in (0.7, 1.4)],
     "contrast": [partial(retoned, exposure=1, contrast=gain, grain=1) for gain in (0.55, 1.8)],
 }
 
 
 def safe_changes(data: ImageSet, space: PixelSpace) -> dict[str, dict[str, bool]]:
-    """For each class, whether its direction, size, brightness and contrast may change."""
+    """For each class, whether its direction, mirroring, size, brightness and contrast may change."""
     items = data.at_most(EXAMPLES).items
     labels = np.array([item.label for item in items])
     looks = np.stack([PREVIEWS.get((own.cache_key, "probes", space), partial(_looks, own, space)) for own in items])

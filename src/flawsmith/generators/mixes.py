@@ -31,7 +31,8 @@ def candidate_mixes(data: DataSet, with_gan: bool = False) -> dict[str, Mix]:
     mixes = _for_labelled_defects(data) if data.annotated else _for_whole_images(data)
     if with_gan:
         gan, default = "defect-gan" if data.annotated else "projected-gan", next(iter(mixes.values()))
-        mixes[f"with {gan}"] = _joined(_scaled(default, 0.5), _scaled(_plenty(data, gan, list(default)), 0.5))
+        classes = data.defects if data.annotated else list(default)
+        mixes[f"with {gan}"] = _joined(_scaled(default, 0.5), _scaled(_plenty(data, gan, classes), 0.5))
     return mixes
 
 

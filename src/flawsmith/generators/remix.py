@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
+import cv2
 import numpy as np
 
 from flawsmith.data.defects import Defect
@@ -20,13 +21,15 @@ from flawsmith.seeds import random_stream
 
 # How far each change goes at full strength, in log units.
 ZOOM, STRETCH, EXPOSURE, CONTRAST, GRAIN, SEVERITY = 0.35, 0.2, 0.35, 0.5, 0.5, 0.4
-SHIFT, TURN_CHANCE = 0.15, 0.25
+SMALLEST_CROP, TURN_CHANCE = 0.75, 0.25
 # A change that might turn a class into another keeps this share of its reach.
 CAUTION = 0.15
 
 
 class Remix(Method):
     """The clean class is remixed like any other, or the changes themselves would become a mark of a defect."""
+
+    varies_clean = True
 
     def __init__(self, examples: ImageSet, settings: Settings) -> None:
         super().__init__(examples, settings)
@@ -55,15 +58,22 @@ class Remix(Method):
     def _whole(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
         safe, strength = self.settings["safe"][source.label], self.settings["strength"]
         reach = {change: strength * (1 if allowed else CAUTION) for change, allowed in safe.items()}
-        unit = self.framing.flip(self.space.to_unit(source.pixels()), rng)
+        unit = self.space.to_unit(source.pixels())
+        unit = self.framing.flip(unit, rng) if safe["mirroring"] else unit
         # A quarter turn of a long image would have to be squeezed back into its frame.
-        turns = safe["direction"] and not self.framing.fixed and max(source.size) < 1.2 * min(source.size)
+        turns = (
+            safe["direction"]
+            and safe["mirroring"]
+            and not self.framing.fixed
+            and max(source.size) < 1.2 * min(source.size)
+        )
         if rng.random() < TURN_CHANCE * strength * turns:
             unit = resize(np.ascontiguousarray(np.rot90(unit)), source.size)
         # Beside a clean class a defect may be one small spot, which a crop could lose.
         if not self.framing.fixed and not self.examples.good:
             share = _gain(ZOOM * reach["size"], rng) * _gain(STRETCH * reach["size"] / 2, rng) ** np.array([1, -1])
-            unit = zoomed(unit, share, rng.uniform(-1, 1, 2) * (np.maximum(0, 1 - share) / 2 + SHIFT * strength))
+            share = share.clip(SMALLEST_CROP)
+            unit = zoomed(unit, share, rng.uniform(-1, 1, 2) * np.abs(1 - share) / 2)
         else:
             unit = Stretch.random(source.size, STRETCH * reach["size"] / (1 + self.framing.fixed), rng).apply(unit)
         return self._retoned(unit, source, rng, reach["brightness"], reach["contrast"])
@@ -75,7 +85,7 @@ class Remix(Method):
         stretch = Stretch.random(source.size, ZOOM * strength, rng)
         axes = tuple(axis for axis in self.framing.flips if rng.random() < 0.5)
         unit = np.ascontiguousarray(np.flip(stretch.apply(unit), axes))
-        defects = [_stretched(defect, stretch, source).flipped(axes, source.size) for defect in source.defects]
+        defects = [_stretched(defect, stretch).flipped(axes, source.size) for defect in source.defects]
         # Where labels mark the defects, any part's exposure is one that this part could have had.
         other = self.examples.items[rng.integers(len(self.examples))]
         unit[..., : self.space.colours] *= np.clip(self._light(other) / self._light(source), 0.5, 2) ** strength
@@ -103,17 +113,19 @@ def _scale_severity(colours: np.ndarray, defect: Defect, gain: float) -> None:
     if defect.mask is not None:
         left, top, right, bottom = window = window_around(defect.bounds)
         defect.draw(mask := np.zeros((bottom - top, right - left), np.float32), 1, left, top)
-        pixels, (x0, y0, x1, y1) = cut(np.ascontiguousarray(colours), window), defect.bounds
+        pixels, (x0, y0, x1, y1) = cut(colours, window), defect.bounds
         change = (gain - 1) * (mask * blur(mask, 1))[..., None] * (pixels - surrounding_level(pixels, mask == 0))
         own = colours[y0:y1, x0:x1]
         own += change[y0 - top :, x0 - left :][: own.shape[0], : own.shape[1]]
 
 
-def _stretched(defect: Defect, stretch: Stretch, source: ImageItem) -> Defect:
+def _stretched(defect: Defect, stretch: Stretch) -> Defect:
+    boxed = Defect(defect.label, stretch.box(defect.box))
     if defect.mask is not None:
-        defect.draw(canvas := np.zeros(source.size, np.uint8), 255)
-        moved = stretch.apply(canvas, sharp=False)
+        left, top, right, bottom = boxed.bounds
+        places = stretch.sources(np.arange(top, bottom), np.arange(left, right))
+        across, down = (axis - corner for axis, corner in zip(places, defect.bounds[:2], strict=True))
+        moved = cv2.remap(defect.mask.astype(np.float32), across, down, cv2.INTER_LINEAR)
         # A defect thinner than a pixel of the new frame keeps its strongest pixels.
-        if found := Defect.from_mask(defect.label, moved > min(127, moved.max() // 2)):
-            return found
-    return Defect(defect.label, stretch.box(defect.box))
+        return Defect.from_mask(defect.label, moved > min(0.5, moved.max() / 2), left, top) or boxed
+    return boxed

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from flawsmith.data.images import ImageSet
-from flawsmith.imaging.geometry import Size, resize
+from flawsmith.data.images import ImageSet, thumbnails
+from flawsmith.imaging.geometry import Size
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.networks.srcnn import halved
 from flawsmith.training.device import to_batch
@@ -21,12 +21,12 @@ class SuperResolution(Lesson):
     def __init__(self, network: nn.Module, data: ImageSet, space: PixelSpace, size: Size, device: torch.device) -> None:
         super().__init__(device)
         self.network, items = network, data.at_most(max(2, IMAGES // len(data.classes))).items
-        self.images = [to_batch(space.to_unit(resize(item.pixels(), size))[None], device) for item in items]
+        self.images = to_batch(thumbnails(items, space, size), device)
         self.optimiser = self.adam(network.get_submodule("body").parameters(), RATE)
         self.optimiser.add_param_group({"params": list(network.get_submodule("last").parameters()), "lr": LAST_RATE})
 
     def step(self) -> dict[str, Tensor]:
-        sharp = torch.cat([_crop(self.images[row]) for row in torch.randint(len(self.images), (BATCH,))])
+        sharp = torch.cat([_crop(self.images[row, None]) for row in torch.randint(len(self.images), (BATCH,))])
         # In thousandths, since the curves keep four decimals.
         return {"MSE × 1000": 1000 * descend(self.optimiser, F.mse_loss(self.network(halved(sharp)), sharp))}
 

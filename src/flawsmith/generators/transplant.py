@@ -34,7 +34,6 @@ def transplanted(donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Ge
         darker = (donor.pixels - donor.surface)[donor.mask].mean() < 0
         shade = rng.uniform(-0.1, DEEPENING) * (-1 if darker else 1) + rng.normal(0, TINT, pixels.shape[2])
         pixels = blur(pixels, rng.uniform(0.3, 0.3 + 1.2 * novelty))
-        pixels = pixels + rng.uniform(0, novelty / 2) * (pixels.mean(2, keepdims=True) - pixels)
         pixels = pixels * np.exp(novelty * (shade + relief(mask.shape, rng))).astype(np.float32)
     return soft_patch(pixels, mask, size, feather_for(donor, scale) + rng.uniform(0, 4 * novelty))
 

@@ -68,7 +68,7 @@ class WholeImageGan(Method):
         return to_batch(np.stack(views), self.device), torch.tensor(labels, device=self.device)
 
     def view(self, item: ImageItem, rng: np.random.Generator, smallest: float) -> np.ndarray:
-        return self.space.to_unit(self.framing.vary(item.preview(), rng, smallest))
+        return self.space.to_unit(self.framing.vary(item.covering(self.canvas), rng, smallest))
 
     def sample(self, label: str, count: int, seed: int, onto: ImageSet | None) -> Iterator[ImageItem]:
         labels = torch.full((count,), self.classes.index(label), device=self.device)

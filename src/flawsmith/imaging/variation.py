@@ -28,12 +28,15 @@ class Stretch:
         rows, columns = (np.append(0, np.exp(reach * rate).cumsum()) for rate in rates)
         return cls((along * size[0], along * size[1]), (rows * size[0] / rows[-1], columns * size[1] / columns[-1]))
 
-    def apply(self, layer: np.ndarray, sharp: bool = True) -> np.ndarray:
-        sides = zip(size_of(layer), self.new, self.old, strict=True)
-        y, x = (np.interp(np.arange(side) + 0.5, new, old).astype(np.float32) - 0.5 for side, new, old in sides)
-        across, down = np.meshgrid(x, y)
-        kind = cv2.INTER_CUBIC if sharp else cv2.INTER_LINEAR
-        return cv2.remap(layer, across, down, kind, borderMode=cv2.BORDER_REFLECT).reshape(layer.shape)
+    def sources(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The x and the y from which each of these pixels comes."""
+        axes = zip((rows, columns), self.new, self.old, strict=True)
+        y, x = (np.interp(places + 0.5, new, old).astype(np.float32) - 0.5 for places, new, old in axes)
+        return np.meshgrid(x, y)
+
+    def apply(self, unit: np.ndarray) -> np.ndarray:
+        across, down = self.sources(*map(np.arange, size_of(unit)))
+        return cv2.remap(unit, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT).reshape(unit.shape)
 
     def box(self, box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
         (top, bottom), (left, right) = (np.interp(box[1 - n :: 2], self.old[n], self.new[n]).tolist() for n in (0, 1))

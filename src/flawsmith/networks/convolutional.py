@@ -62,7 +62,7 @@ class ConvGenerator(nn.Module):
             if design.latent
             else [nn.Conv2d(2 * FIELD_CODE + design.class_count, widths[0], 3, padding=1)]
         )
-        self.field = None if design.latent else nn.Sequential(nn.PixelUnshuffle(factor), _field_code(factor))
+        self.field = None if design.latent else nn.Conv2d(1, FIELD_CODE, factor, factor)
         for depth, (inputs, outputs) in enumerate(zip(widths, (*widths[1:], design.channels), strict=True)):
             layers += [
                 nn.BatchNorm2d(inputs),
@@ -75,6 +75,8 @@ class ConvGenerator(nn.Module):
             layers.append(nn.ConvTranspose2d(inputs, outputs, 4, 2, 1))
         self.layers = nn.Sequential(*layers, nn.Tanh())
         _start(self, design)
+        if self.field:
+            nn.init.normal_(self.field.weight, std=1 / factor)  # so that the code is as loud as the noise
 
     def forward(self, labels: Tensor) -> Tensor:
         noise, one_hot = self.noise(labels, self.noise_shape), F.one_hot(labels, self.design.class_count)
@@ -121,11 +123,6 @@ class ConvCritic(nn.Module):
             rebuilt = self.decoder(code)[..., : design.canvas[0], : design.canvas[1]]
             return -(rebuilt - images).abs().mean((1, 2, 3)), logits
         return code[:, 0] + (logits * one_hot).sum(1) * (design.conditioning == "projection"), logits
-
-
-def _field_code(factor: int) -> nn.Module:
-    # Fitted noise is as faint and as far off centre as the images are, so the code is standardised.
-    return nn.Sequential(nn.Conv2d(factor**2, FIELD_CODE, 1), nn.BatchNorm2d(FIELD_CODE, affine=False))
 
 
 def _decoder(design: Design, widths: Sequence[int]) -> nn.Module:

@@ -20,12 +20,16 @@ class UniformNoise(Noise):
 
 
 class PooledNoise(Noise):
-    """Draws from a row of ready samples for each class. `spread` scales them about their mean."""
+    """Draws from a row of ready samples for each class, standardised over all the rows together.
+
+    `spread` then scales each row about its own mean.
+    """
 
     pools: Tensor
 
     def __init__(self, pools: Tensor, spread: float = 1.0) -> None:
         super().__init__()
+        pools = (pools - pools.mean()) / (pools.std() + 1e-6)
         mean = pools.mean(1, keepdim=True)
         self.register_buffer("pools", mean + spread * (pools - mean), persistent=False)
 

@@ -81,9 +81,7 @@ def relief(shape: Size, rng: np.random.Generator) -> np.ndarray:
     slopes = cv2.Sobel(blur(cv2.resize(heights, (side, side)), 0.8), -1, 0, 1)
     shading = cv2.warpAffine(slopes / (slopes.std() + 1e-6), turn, shape[::-1], borderMode=cv2.BORDER_REFLECT)
     patches = smooth_noise(shape, 3 * cell, rng)
-    return (rng.uniform(0.08, 0.36) * shading * np.exp(0.4 * patches) + 0.12 * np.roll(patches, side // 3, 1))[
-        ..., None
-    ]
+    return (rng.uniform(0.08, 0.3) * shading * np.exp(0.4 * patches) + 0.12 * np.roll(patches, side // 3, 1))[..., None]
 
 
 def _mottle(donor: Donor, mask: np.ndarray, scale: float, rng: np.random.Generator) -> np.ndarray:

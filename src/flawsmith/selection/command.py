@@ -8,17 +8,21 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from flawsmith.data.dataset import Item
+from flawsmith.data.dataset import EXCERPT, DataSet, Item
+from flawsmith.data.signals import SignalItem
 from flawsmith.data.splits import Split
 from flawsmith.errors import InputError
+from flawsmith.formats.folder import split_named
 from flawsmith.formats.writing import write_dataset
 from flawsmith.metrics.gain import Comparison, paired_gain
 from flawsmith.progress import listener
+from flawsmith.selection.search import OutOfTimeError
 from flawsmith.selection.trial import REAL_ONLY
 from flawsmith.training.budget import Budget
 
@@ -49,9 +53,9 @@ class CommandScorer:
     def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None:
         listener().update(budget.stage, 0)
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            train, val = (Path(folder, name).absolute() for name in ("train", "val"))
-            write_dataset(split.train, added, train)
-            write_dataset(split.held, [], val)
+            train = _written(split.train, added, Path(folder, "train").absolute())
+            val = _written(split.held, [], Path(folder, "val").absolute())
+            split.train.layout.join_splits(Path(folder))
             words = [word.replace("{train}", str(train)).replace("{val}", str(val)) for word in self.words]
             self.scores.setdefault(arm, []).append(self._score(words, seed))
 
@@ -69,7 +73,7 @@ class CommandScorer:
                 output, errors = process.communicate(timeout=self.limit.seconds_left)
             except subprocess.TimeoutExpired:
                 done = sum(map(len, self.scores.values()))
-                raise InputError(f"{said}: time ran out after {done} runs of it. Allow more --time.") from None
+                raise OutOfTimeError(f"{said}: time ran out after {done} runs of it. Allow more --time.") from None
             finally:
                 _stop(process)
         if process.returncode:
@@ -79,6 +83,15 @@ class CommandScorer:
         if not found or not math.isfinite(score := float(found[0]) / (100 if output.rstrip().endswith("%") else 1)):
             raise InputError(f"{said}: its output does not end in a number. Print the score last, higher being better.")
         return score
+
+
+def _written(data: DataSet, added: Sequence[Item], target: Path) -> Path:
+    """The folder that holds the items. A part of a recording is cut out, since the rest may be on the other side."""
+    parts = [item for item in data.items if isinstance(item, SignalItem) and item.span]
+    excerpts = [replace(item.made(item.samples(), item.rpm), method=EXCERPT) for item in parts]
+    write_dataset(data.having(item for item in data.items if item not in parts), [*excerpts, *added], target)
+    first, *others = {item.name.partition("/")[0] for item in data.items}
+    return target / first if split_named(first) and not others else target
 
 
 def _stop(process: subprocess.Popen) -> None:

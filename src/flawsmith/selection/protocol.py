@@ -27,7 +27,7 @@ class Protocol:
 def plan_protocol(train: DataSet, val: DataSet | None, test: DataSet | None, chooses: bool, seed: int) -> Protocol:
     fewest = min((count for count in unit_counts(train).values() if count > 1), default=0)
     if held := test or val:
-        choosing = [Split(train, val)] if test and val else cross_validation(train, 2, seed)
+        choosing = [Split(train, val)] if test and val else halves(train, seed)
         name = "test" if test else "validation"
         text = f"{len(held)} real {name} files that no model saw in training"
         return Protocol(train, [Split(train, held)], choosing if chooses else [], text)
@@ -44,6 +44,11 @@ def plan_protocol(train: DataSet, val: DataSet | None, test: DataSet | None, cho
     if fewest >= PLENTY_OF_GROUPS:
         return Protocol(train, folds[:1], [], "a held-out third of the real parts" + _basis(train))
     return Protocol(train, folds, [], f"the real parts, by {len(folds)}-fold cross-validation{_basis(train)}")
+
+
+def halves(train: DataSet, seed: int) -> list[Split]:
+    """Two folds to choose on, or none where no defect can be held out."""
+    return [fold for fold in cross_validation(train, 2, seed) if fold.held.defects]
 
 
 def _basis(train: DataSet) -> str:

@@ -24,7 +24,7 @@ class Recipe:
     decided: bool = False
     ledger: dict[str, list[int]] = field(default_factory=dict)  # all that was decided by the clock
 
-    def counts(self, train: DataSet, mix: Mix | None = None) -> dict[str, int]:
+    def counts(self, train: DataSet, mix: Mix | None = None, with_clean: bool = False) -> dict[str, int]:
         """How many synthetic items each class gets."""
         if mix:
             counts = counts_of(mix, train)
@@ -37,6 +37,5 @@ class Recipe:
         if train.kind == "signals" and not self.per_class:
             # Until the classes are even.
             return {label: min(MOST, max(FEWEST, max(real.values()) - real[label])) for label in train.defects}
-        return {
-            label: self.per_class or min(MOST, max(FEWEST, SYNTHETIC_PER_REAL * real[label])) for label in train.defects
-        }
+        classes = [label for label in real if real[label]] if with_clean else train.defects
+        return {label: self.per_class or min(MOST, max(FEWEST, SYNTHETIC_PER_REAL * real[label])) for label in classes}

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from flawsmith.data.splits import cross_validation
+from flawsmith.errors import InputError
 from flawsmith.generators.mixes import candidate_mixes, default_mix, methods_in
 from flawsmith.judges.base import Judge
 from flawsmith.metrics.gain import Comparison
 from flawsmith.selection.command import CommandScorer
-from flawsmith.selection.protocol import Protocol
+from flawsmith.selection.protocol import Protocol, halves
 from flawsmith.selection.search import JudgeScorer, search
 from flawsmith.selection.trial import JUDGING_WEIGHT, REAL_ONLY, Measurement, Synthesis, Workshop
 from flawsmith.selection.verdict import Verdict, harms, verdict_on
@@ -54,7 +54,7 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[st
         )
         trials[f"{arm}, in the final measurement"], arm = comparison, None
     if arm and auto and not protocol.choosing:
-        verdict = "unproven"
+        verdict = "hurts" if verdict == "hurts" else "unproven"
         used = "your command chose on the same parts" if recipe.by_command else "the default was used"
         notes.append(f"There are too few parts to both choose a mix and score it, so {used}.")
     if measurement.steps < workshop.judge.full_steps / 4:
@@ -88,12 +88,17 @@ def _decide(protocol: Protocol, workshop: Workshop, budget: Budget, command: lis
     recipe.chosen, recipe.decided, recipe.by_command = recipe.method, True, bool(command)
     if recipe.method == "auto":
         recipe.mix = default_mix(protocol.train)
-        if splits := protocol.choosing or (cross_validation(protocol.train, 2, recipe.seed) if command else []):
+        if splits := protocol.choosing or (halves(protocol.train, recipe.seed) if command else []):
             own = budget.part("choosing", COMMAND_SHARE if command else CHOOSING_SHARE)
             limit = budget.part("choosing", COMMAND_LIMIT)
             scorer = CommandScorer(command, workshop.scratch, limit) if command else JudgeScorer(workshop)
             mixes = candidate_mixes(protocol.train, with_gan=own.seconds_left > GAN_SECONDS)
             recipe.mix, trials = search(splits, mixes, workshop, scorer, own)
+        elif command:
+            raise InputError(
+                f"{protocol.train.where}: every defect class shows a single part, so --judge-command would have "
+                "nothing to validate on. Add a second part, or leave it out."
+            )
         if recipe.mix.keys().isdisjoint(protocol.train.defects):
             recipe.mix = {}
         recipe.chosen = " + ".join(methods_in(recipe.mix)) or None

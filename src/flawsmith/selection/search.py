@@ -8,6 +8,7 @@ from typing import Protocol
 
 from flawsmith.data.dataset import Item
 from flawsmith.data.splits import Split
+from flawsmith.errors import InputError
 from flawsmith.generators.mixes import Mix
 from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
@@ -17,6 +18,10 @@ from flawsmith.training.budget import Budget
 
 MOST_SEEDS, FINALISTS = 4, 2
 FIRST_ROUND_SHARE = 0.55
+
+
+class OutOfTimeError(InputError):
+    """A trial was stopped. The search then rests on the rounds that were finished, if there are any."""
 
 
 class Scorer(Protocol):
@@ -50,18 +55,25 @@ def search(
     alive, pace = list(mixes), 0.0
     made: dict[tuple[str, int], list[Item]] = {}
     trials: dict[str, Comparison] = {}
+
+    def try_once(arm: str, fold: int, seed: int, own: Budget) -> None:
+        if arm != REAL_ONLY and (arm, fold) not in made:
+            made[arm, fold] = workshop.synthesise(mixes[arm], splits[fold].train, own, trial=True).items
+        judging = budget.lasting(f"fold {fold + 1}/{arm}/seed {seed + 1}", 0.7 * each)
+        scorer.run(arm, splits[fold], made.get((arm, fold), []), seed, judging)
+
     for seed, folds in _rounds(len(splits)):
         runs, began = (1 + len(alive)) * len(folds), time.monotonic()
         if trials and pace * runs > budget.seconds_left:
             break
         each = (1 if trials else FIRST_ROUND_SHARE) * budget.seconds_left / runs
-        for fold, arm in itertools.product(folds, (REAL_ONLY, *alive)):
-            stage = f"fold {fold + 1}/{arm}"
-            if arm != REAL_ONLY and (arm, fold) not in made:
-                made[arm, fold] = workshop.synthesise(mixes[arm], splits[fold].train, budget.lasting(stage, each)).items
-            scorer.run(
-                arm, splits[fold], made.get((arm, fold), []), seed, budget.lasting(f"{stage}/{seed + 1}", 0.7 * each)
-            )
+        try:
+            for fold, arm in itertools.product(folds, (REAL_ONLY, *alive)):
+                try_once(arm, fold, seed, budget.lasting(f"fold {fold + 1}/{arm}", each))
+        except OutOfTimeError:
+            if not trials:
+                raise
+            break
         trials |= {arm: scorer.comparison(arm) for arm in alive}
         pace = (time.monotonic() - began) / runs
         alive = [arm for arm in ranked(trials) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]

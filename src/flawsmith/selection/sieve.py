@@ -1,6 +1,5 @@
 """Drops the samples that can only do harm or nothing: broken ones, those of another class, and copies."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +12,6 @@ from flawsmith.data.signals import single_windows
 from flawsmith.metrics.distribution import squared_distances
 from flawsmith.metrics.lenses import ImageLens, SignalLens
 
-BROKEN, WRONG_CLASS, COPIED = "broken", "wrong class", "near-copy"
 COMPARED = 60  # real examples of each class
 # A sample is of the wrong class only if it is this much nearer to another. One that is merely hard stays.
 MARGIN = 0.6
@@ -23,54 +21,55 @@ SAME_LIGHT = 0.1
 Dropped = dict[str, dict[str, int]]  # by class and cause
 
 
-def sieve(real: DataSet, samples: Sequence[Item]) -> tuple[list[Item], Dropped]:
-    known: DataSet = (single_windows(real) if real.kind == "signals" else real).at_most(COMPARED)
-    lens: Any = SignalLens(known) if real.kind == "signals" else ImageLens(known, "resnet18")
-    causes = dict.fromkeys(_broken(known, samples), BROKEN)
-    causes |= dict.fromkeys(_strays(known, [item for item in samples if item not in causes], lens), WRONG_CLASS)
-    causes |= dict.fromkeys(_copies(known, [item for item in samples if item not in causes], lens), COPIED)
-    dropped: Dropped = {}
-    for (label, cause), count in Counter((item.label, cause) for item, cause in causes.items()).items():
-        dropped.setdefault(label, {})[cause] = count
-    return [item for item in samples if item not in causes], dropped
+class Sieve:
+    def __init__(self, real: DataSet) -> None:
+        self.real: DataSet = (single_windows(real) if real.kind == "signals" else real).at_most(COMPARED)
+        self.lens: Any = SignalLens(self.real) if real.kind == "signals" else ImageLens(self.real, "resnet18")
+        _, spread, clipped = np.transpose([_levels(item) for item in self.real.items])
+        self.least_spread, self.most_clipped = FLAT * spread.min(), clipped.max() + CLIPPED
+        self.known = self._defects_of(self.real.items) if len(real.defects) > 1 or not real.annotated else ()
 
+    def kept(self, samples: list[Item], dropped: Dropped) -> list[Item]:
+        """The usable samples. The others are counted in `dropped`."""
+        for cause, find in (("broken", self._broken), ("wrong class", self._strays), ("near-copy", self._copies)):
+            found = set(find(samples))
+            for item in (item for item in samples if item in found):
+                own = dropped.setdefault(item.label, {})
+                own[cause] = own.get(cause, 0) + 1
+            samples = [item for item in samples if item not in found]
+        return samples
 
-def _broken(known: DataSet, samples: Sequence[Item]) -> list[Item]:
-    _, spread, clipped = np.transpose([_levels(item) for item in known.items])
-    least, most = FLAT * spread.min(), clipped.max() + CLIPPED
-    return [item for item in samples for _, own, share in [_levels(item)] if not (own >= least and share <= most)]
+    def _broken(self, samples: list[Item]) -> list[Item]:
+        def whole(item: Item) -> bool:
+            _, spread, clipped = _levels(item)
+            return spread >= self.least_spread and clipped <= self.most_clipped  # both fail for NaN
 
+        return [item for item in samples if not whole(item)]
 
-def _strays(known: DataSet, samples: list[Item], lens: Any) -> list[Item]:
-    seen = owners = samples
-    if known.annotated:
-        if len(known.defects) < 2:
+    def _strays(self, samples: list[Item]) -> list[Item]:
+        if not self.known or not (seen := self._defects_of(samples)):
             return []
-        known, seen = defect_crops(known), list(defect_crops(known.having(samples)).items)  # type: ignore[arg-type]
-        owners = [crop.sources[0] for crop in seen]
-    if not seen:
-        return []
-    distances = squared_distances(lens.features(seen), lens.features(known.items))
-    own = np.array([item.label for item in seen])[:, None] == [item.label for item in known.items]
-    nearest, other = (np.where(side, distances, np.inf).min(1) for side in (own, ~own))
-    return [owner for owner, stray in zip(owners, other < MARGIN**2 * nearest, strict=True) if stray]
+        distances = squared_distances(self.lens.features(seen), self.lens.features(self.known))
+        own = np.array([item.label for item in seen])[:, None] == [item.label for item in self.known]
+        nearest, other = (np.where(side, distances, np.inf).min(1) for side in (own, ~own))
+        strays = np.flatnonzero(own.any(1) & (other < MARGIN**2 * nearest))
+        return [seen[row].sources[0] if self.real.annotated else seen[row] for row in strays]
 
+    def _copies(self, samples: list[Item]) -> list[Item]:
+        """A real pattern in another light still teaches something, and so does a defect painted on another part."""
+        if images := self.real.kind == "images":
+            samples = [item for item in samples if len(item.sources) == 1 and _lit_alike(item, item.sources[0])]
+        found = []
+        for label in dict.fromkeys(item.label for item in samples):
+            own = [item for item in samples if item.label == label]
+            real = list(dict.fromkeys([*self.real.by_class[label], *(item.sources[0] for item in own if images)]))
+            ours, theirs = self.lens.features(own), self.lens.features(real)
+            copied = self.lens.copies(real, own, squared_distances(ours, theirs), squared_distances(theirs, theirs))
+            found += [item for item, flag in zip(own, copied, strict=True) if flag]
+        return found
 
-def _copies(known: DataSet, samples: list[Item], lens: Any) -> list[Item]:
-    """A real pattern in another light still teaches something, and so does a defect painted on another part."""
-    if known.kind == "images":
-        samples = [item for item in samples if len(item.sources) == 1 and _lit_alike(item, item.sources[0])]
-    found = []
-    for label in dict.fromkeys(item.label for item in samples):
-        own = [item for item in samples if item.label == label]
-        sources = (item.sources[0] for item in own if known.kind == "images")
-        real = list(dict.fromkeys([*known.by_class[label], *sources]))
-        theirs = lens.features(real)
-        copied = lens.copies(
-            real, own, squared_distances(lens.features(own), theirs), squared_distances(theirs, theirs)
-        )
-        found += [item for item, flag in zip(own, copied, strict=True) if flag]
-    return found
+    def _defects_of(self, items: Sequence[Item]) -> Sequence[Item]:
+        return defect_crops(self.real.having(items)).items if self.real.annotated else items
 
 
 def _lit_alike(sample: Item, source: Item) -> bool:
@@ -80,4 +79,4 @@ def _lit_alike(sample: Item, source: Item) -> bool:
 def _levels(item: Any) -> tuple[float, float, float]:
     """The mean, the spread, and the share of values that lie at either extreme."""
     values = item.preview() if isinstance(item, ImageItem) else item.samples()
-    return values.mean(), values.std(), np.isin(values, (values.min(), values.max())).mean()
+    return values.mean(), values.std(), ((values == values.min()) | (values == values.max())).mean()

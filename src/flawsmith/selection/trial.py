@@ -4,13 +4,14 @@ import itertools
 import json
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.data.splits import Split
-from flawsmith.generators.mixes import Mix, methods_in
+from flawsmith.generators.mixes import Mix, counts_of, default_mix, methods_in
 from flawsmith.generators.model import Model, fit_model
 from flawsmith.generators.registry import find_method
 from flawsmith.judges.base import Judge, Settings
@@ -18,7 +19,7 @@ from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
 from flawsmith.seeds import derive_seed
 from flawsmith.selection.recipe import Recipe
-from flawsmith.selection.sieve import Dropped, sieve
+from flawsmith.selection.sieve import Dropped, Sieve
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, seeded
 from flawsmith.training.loop import Curves
@@ -26,7 +27,9 @@ from flawsmith.training.loop import Curves
 REAL_ONLY = "real only"
 FEWEST_SEEDS, MOST_SEEDS = 2, 5
 FIT_SHARE = 0.9  # of a generator's time; the rest is for sampling
-SAMPLING_GRACE = 5.0  # seconds
+DRAWING_SHARE = 0.5  # of a mix's time; the rest is for the filter
+SAMPLING_GRACE = 3.0  # seconds by which sampling may be late, since a mix cut short is not the one that was chosen
+REFILLS = 6
 # Relative claims on the time of one split.
 LEARNING_WEIGHT, COPYING_WEIGHT, JUDGING_WEIGHT = 4.0, 0.4, 1.0
 
@@ -63,6 +66,7 @@ class Workshop:
     judge: type[Judge]
     scratch: Path
     judge_schedule: list[int] = field(default_factory=list)  # the first training sets the steps for all
+    _sieves: dict[tuple[Item, ...], Sieve] = field(default_factory=dict)
     _settings: dict[tuple[Item, ...], Settings] = field(default_factory=dict)
 
     def weight(self, sources: Collection[Source], task: str) -> float:
@@ -73,24 +77,40 @@ class Workshop:
     def split_weight(self, sources: Collection[Source], task: str) -> float:
         return self.weight(sources, task) + JUDGING_WEIGHT * (1 + len(sources))
 
-    def synthesise(self, source: Source, train: DataSet, budget: Budget) -> Synthesis:
-        """Fit, sample, and filter a mix. A default count shrinks if time runs out; a user's count does not."""
-        recipe, (name, mix) = self.recipe, (source, None) if isinstance(source, str) else ("auto", source)
-        model = fit_model(
-            name, train, budget.part("fit", FIT_SHARE), recipe.seed, recipe.preset, {"wanted": mix} if mix else None
-        )
-        folder, stage = Path(tempfile.mkdtemp(dir=self.scratch)), f"{budget.stage}/rounds"
-        # Sampling may run late, since a mix that is cut short is not the mix that was chosen.
-        replay, limit = budget.ledger.get(stage), budget.deadline + SAMPLING_GRACE
+    def synthesise(self, source: Source, train: DataSet, budget: Budget, trial: bool = False) -> Synthesis:
+        """Fit and sample, and filter a mix. A count that the user asked for is met, except in a `trial`."""
+        recipe, source = self.recipe, default_mix(train) if source == "auto" else source
+        name, mix = (source, None) if isinstance(source, str) else ("auto", source)
+        settings = {"wanted": mix} if mix else None
+        model = fit_model(name, train, budget.part("fit", FIT_SHARE), recipe.seed, recipe.preset, settings)
+        counts, exact = recipe.counts(train, mix, model.method.varies_clean), bool(recipe.per_class) and not trial
+        if not mix:
+            return Synthesis(model, self._draw(model, counts, recipe.seed, budget.part("rounds"), exact))
+        if trial:
+            counts = {label: min(count, counts[label]) for label, count in counts_of(mix, train).items()}
+        if train.items not in self._sieves:
+            self._sieves[train.items] = Sieve(train)
+        made = Synthesis(model, [])
+        for attempt in range(REFILLS if exact else 1):
+            missing = Counter(counts) - Counter(item.label for item in made.items)
+            own = budget.part(f"rounds {attempt + 1}", DRAWING_SHARE)
+            drawn = self._draw(model, missing, derive_seed(recipe.seed, attempt), own, exact)
+            made.items += self._sieves[train.items].kept(drawn, made.dropped)
+        # Clean samples alone would teach nothing about a defect.
+        return made if any(item.label != train.good for item in made.items) else replace(made, items=[])
+
+    def _draw(self, model: Model, counts: Mapping[str, int], seed: int, budget: Budget, exact: bool) -> list[Item]:
+        """Unless `exact`, the counts shrink if time runs out. The samples wait on disk."""
+        folder, replay = Path(tempfile.mkdtemp(dir=self.scratch)), budget.ledger.get(budget.stage)
         items: list[Item] = []
-        for done, samples in enumerate(model.rounds(recipe.counts(train, mix), recipe.seed), 1):
+        for done, samples in enumerate(model.rounds(counts, seed), 1):
             for sample in samples:
                 (path := folder / str(len(items))).write_bytes(sample.read_bytes())
                 items.append(replace(sample, content=path))
-            budget.ledger[stage] = [done]
-            if [done] == replay or not (replay or recipe.per_class or time.monotonic() < limit):
+            budget.ledger[budget.stage] = [done]
+            if [done] == replay or not (replay or exact or time.monotonic() < budget.deadline + SAMPLING_GRACE):
                 break
-        return Synthesis(model, *sieve(train, items)) if mix else Synthesis(model, items)
+        return items
 
     def train_judge(self, real: DataSet, added: Sequence[Item], seed: int, budget: Budget) -> tuple[Judge, Curves]:
         if self.judge_schedule:

@@ -6,12 +6,11 @@ import numpy as np
 
 from flawsmith.data.crops import defect_crops
 from flawsmith.data.images import ImageSet
-from flawsmith.data.splits import Split, hold_out
 from flawsmith.generators import published
 from flawsmith.generators.model import resolve_settings
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.report.pictures import lines_figure, strips_figure
-from flawsmith.studies.gan_bench import HELD_OUT, Arm, GanBench, claim_lower_fid, whole_images
+from flawsmith.studies.gan_bench import Arm, GanBench, claim_lower_fid, train_and_held, whole_images
 from flawsmith.studies.notebook import Notebook
 
 TITLE = "DCGAN with residual attention blocks"
@@ -33,7 +32,7 @@ PUBLISHED = {"DCGAN": "168.56 / 125.77", OURS: "116.28 / 84.94"}
 
 def run(data: ImageSet, test: ImageSet | None, notebook: Notebook) -> None:
     if data.annotated:
-        parts = Split(data, test) if test else hold_out(data, HELD_OUT, notebook.seed)
+        parts = train_and_held(data, test, notebook.seed)
         data, test = (defect_crops(side.at_most(IMAGES // len(data.defects))) for side in (parts.train, parts.held))
     split = whole_images(data, test, IMAGES, notebook.seed)
     # A pretrained critic would do the work of the losses that are to be compared.

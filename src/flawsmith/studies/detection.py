@@ -5,23 +5,23 @@ from dataclasses import replace
 from typing import Any
 
 from flawsmith.data.images import ImageSet
-from flawsmith.data.splits import Split, hold_out
+from flawsmith.data.splits import Split
 from flawsmith.judges.detector import Detector
 from flawsmith.report.pictures import curve_points, lines_figure
 from flawsmith.selection.recipe import Recipe
 from flawsmith.selection.trial import REAL_ONLY, Workshop
-from flawsmith.studies.gan_bench import HELD_OUT
+from flawsmith.studies.gan_bench import train_and_held
 from flawsmith.studies.notebook import Notebook
 
 CLAIM = "The generated images improve a detector"
-ADDED_PER_REAL, MOST_HELD = 800 / 1290, 50
+ADDED, ADDED_PER_REAL, MOST_HELD = 800, 800 / 1290, 50
 
 
 def detector_study(data: ImageSet, test: ImageSet | None, method: str, notebook: Notebook) -> None:
     if not data.annotated:
         notebook.untested(CLAIM, "this data has no boxes or masks")
         return
-    split = Split(data, test) if test else hold_out(data, HELD_OUT, notebook.seed)
+    split = train_and_held(data, test, notebook.seed)
     found = notebook.arm("detector", lambda: _measure(split, method, notebook))
     gain = found["gain"]
     rows = [[REAL_ONLY, f"{gain['real']:.3f}", "0.532"], [f"with {method}", f"{gain['augmented']:.3f}", "0.574"]]
@@ -37,7 +37,7 @@ def detector_study(data: ImageSet, test: ImageSet | None, method: str, notebook:
 
 def _measure(split: Split, method: str, notebook: Notebook) -> dict[str, Any]:
     train, timed = split.train, math.isfinite(notebook.budget.deadline)
-    per_class = math.ceil(ADDED_PER_REAL * len(train) / len(train.defects))
+    per_class = math.ceil(min(ADDED, ADDED_PER_REAL * len(train)) / len(train.defects))
     workshop = Workshop(Recipe(method, notebook.seed, notebook.preset, per_class), Detector, notebook.scratch)
     held = split.held.at_most(MOST_HELD) if timed else split.held
     measurement = workshop.measure(

@@ -11,7 +11,8 @@ from typing import Any, cast
 import numpy as np
 
 from flawsmith.data.images import ImageSet, thumbnails
-from flawsmith.data.splits import Split, hold_out
+from flawsmith.data.splits import Split, cross_validation
+from flawsmith.errors import InputError
 from flawsmith.generators.base import Settings
 from flawsmith.generators.conv_gan import ConvGan
 from flawsmith.generators.model import build_method, resolve_settings
@@ -26,7 +27,7 @@ from flawsmith.studies.notebook import Notebook
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, seeded
 
-HELD_OUT, SHOWN, TIMED_STEPS = 0.3, 12, 8
+SHOWN, TIMED_STEPS = 12, 8
 # The feature network, and the images on either side of a FID.
 SCORING = {"quick": ("resnet18", 180), "paper": ("inception-v3", 600)}
 FID_NOISE = 0.1  # the share by which one seed's FID may be off
@@ -42,6 +43,15 @@ class Arm:
     scored_at: Sequence[float] = (1.0,)
 
 
+def train_and_held(data: ImageSet, test: ImageSet | None, seed: int) -> Split:
+    """Without `test`, a third of the parts is held out. A class with a single part always trains."""
+    if test:
+        return Split(data, test)
+    if not (folds := [fold for fold in cross_validation(data, 3, seed) if fold.held.defects]):
+        raise InputError(f"{data.where}: every class shows a single part. Add a second part, or give --test.")
+    return folds[0]
+
+
 def whole_images(data: ImageSet, test: ImageSet | None, most: int, seed: int) -> Split:
     """Each image in its main class, and no more training images than the paper had."""
 
@@ -49,7 +59,7 @@ def whole_images(data: ImageSet, test: ImageSet | None, most: int, seed: int) ->
         return replace(own, task="classes", items=tuple(replace(item, present=frozenset()) for item in own.items))
 
     whole = by_main_class(data)
-    split = Split(whole, by_main_class(test)) if test else hold_out(whole, HELD_OUT, seed)
+    split = train_and_held(whole, test and by_main_class(test), seed)
     return Split(split.train.at_most(max(2, most // sum(map(bool, whole.counts.values())))), split.held)
 
 
@@ -67,8 +77,8 @@ class GanBench:
         """The steps for which all `arms` together take `share` of the time left, or else the `published` ones."""
 
         def planned() -> dict[str, float]:
-            each = sum(self._seconds_a_step(arm) for arm in arms.values())
-            scoring = self._seconds_a_score() * sum(len(arm.scored_at) for arm in arms.values())
+            each, starting = np.sum([self._timed(arm) for arm in arms.values()], 0).tolist()
+            scoring = starting + self._seconds_a_score() * sum(len(arm.scored_at) for arm in arms.values())
             seconds = share * self.notebook.budget.seconds_left - scoring
             steps = published if math.isinf(seconds) else min(published, max(TIMED_STEPS, int(seconds / each)))
             return {"steps": steps, "seconds": steps * each + scoring}
@@ -137,12 +147,13 @@ class GanBench:
         settings = resolve_settings(arm.method, self.train, self.notebook.preset, arm.settings)
         return cast(ConvGan, build_method(arm.method, self.train, settings))
 
-    def _seconds_a_step(self, arm: Arm) -> float:
-        moments: list[float] = []
+    def _timed(self, arm: Arm) -> tuple[float, float]:
+        """The seconds for a step, and for all that comes before the first."""
+        moments = [time.monotonic()]
         with seeded(0, best_device()):
-            few, budget = self.train.at_most(2), Budget(steps=2 + TIMED_STEPS, stage="timing")
-            self._build(arm).fit(few, budget, lambda _: moments.append(time.monotonic()))
-        return (moments[-1] - moments[1]) / TIMED_STEPS
+            budget = Budget(steps=2 + TIMED_STEPS, stage="timing")
+            self._build(arm).fit(self.train, budget, lambda _: moments.append(time.monotonic()))
+        return (moments[-1] - moments[2]) / TIMED_STEPS, moments[1] - moments[0]
 
     def _seconds_a_score(self) -> float:
         _, began, _ = self._real, time.monotonic(), self.floor

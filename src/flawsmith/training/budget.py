@@ -34,7 +34,8 @@ class Budget:
         return self.lasting(name, share * self.seconds_left)
 
     def lasting(self, name: str, seconds: float) -> "Budget":
-        return replace(self, deadline=time.monotonic() + seconds, stage=f"{self.stage}/{name}".lstrip("/"))
+        deadline = time.monotonic() + min(seconds, self.seconds_left)
+        return replace(self, deadline=deadline, stage=f"{self.stage}/{name}".lstrip("/"))
 
     def at_most(self, steps: int) -> "Budget":
         """For a stage that gains nothing from more steps than these."""
