@@ -58,22 +58,25 @@ def _for_whole_images(data: DataSet) -> dict[str, Mix]:
 
 
 def _for_labelled_defects(data: DataSet) -> dict[str, Mix]:
-    transplant, remix = (_plenty(data, method, data.defects) for method in ("transplant", "remix"))
+    transplant, remix, crops = (_plenty(data, method, data.defects) for method in ("transplant", "remix", "classic"))
+    # More clean parts keep the defects from crowding out what a model must learn to ignore.
     clean = _scaled(_plenty(data, "remix", [data.good] if data.counts.get(data.good or "") else []), FEWER)
     mixes = {
+        "transplant": _scaled(transplant, 2 if len(data.defects) == 1 else FEWER),
         "remix": _joined(_scaled(remix, FEWER), clean),
-        "transplant and remix": _joined(transplant, _scaled(remix, FEWER), clean),
+        "crops": _scaled(crops, FEWER),
     }
     # Transplanting pays where defects may be regrown to any size, and that takes a single class.
-    return (dict(reversed(mixes.items())) if len(data.defects) == 1 else mixes) | {
-        "less remix": _scaled(mixes["remix"], FEWER)
-    }
+    default = "transplant" if len(data.defects) == 1 else "remix" if data.task == "masks" else "crops"
+    return {default: mixes[default]} | mixes
 
 
 def _for_signals(data: DataSet) -> dict[str, Mix]:
     def until_even(method: str, **settings: Any) -> Mix:
-        lacking = {label: max(data.amounts.values()) - data.amounts[label] for label in data.defects}
-        return _each(data, method, {label: max(ROOT_FACTOR, count) for label, count in lacking.items()}, settings)
+        # The healthy class gets some too, so that being synthetic is no mark of a fault.
+        even = max(MOST, *data.amounts.values())
+        counts = {label: max(ROOT_FACTOR, even - amount) for label, amount in data.amounts.items() if amount}
+        return _each(data, method, counts, settings)
 
     transfer = until_even("transfer")
     return {

@@ -12,8 +12,8 @@ from flawsmith.vibration.retiming import Ringing
 from flawsmith.vibration.spectra import spectrum
 
 STRETCH_WINDOWS, STRETCH_SAMPLES = 3, 32_768
-# The equaliser has this many knots. It gets deeper with the change of speed, to twice as deep at a change by half.
-KNOTS, USUAL_STEP, UNKNOWN_CHANGE = 100, math.log(1.5), 0.5
+# The equaliser reaches its full depth where the speeds in the data lie this far, on average, from a fault's own.
+KNOTS, FAR, LEAST_DEPTH, DEPTH_WITHOUT_SPEEDS = 100, math.log(1.3), 0.2, 0.6
 LARGEST_STEP = 3.0  # a fault is carried to at most this many times its speed, or this much less
 
 
@@ -26,18 +26,27 @@ class Transfer(WaveMethod):
 
     @classmethod
     def resolve(cls, data: SignalSet, given: Settings) -> Settings:
-        return {"speed_jitter": 0.08, "healthy_colour": 0.75, "equaliser": 0.2}
+        return {"speed_jitter": 0.08, "healthy_colour": 0.75, "equaliser": 0.35}
 
     def make(self, label: str, count: int, rng: np.random.Generator) -> list[Wave]:
         items = self.examples.by_class[label]
-        return [self._carry(items, rng) for _ in range(count)]
+        depth = self.settings.get("equaliser", 0) * self._doubt(items)
+        return [self._carry(items, depth, rng) for _ in range(count)]
 
     def notes(self) -> list[str]:
         if any(item.rpm for item in self.examples.items):
             return []
         return ["No recording has an rpm, so faults were only varied around their own speed. Give it in metadata.csv."]
 
-    def _carry(self, faults: list[SignalItem], rng: np.random.Generator) -> Wave:
+    def _doubt(self, faults: list[SignalItem]) -> float:
+        """How little the examples of a fault say about the conditions that it is carried to."""
+        known, wanted = ({item.rpm for item in own if item.rpm} for own in (faults, self.examples.items))
+        if not known:
+            return DEPTH_WITHOUT_SPEEDS
+        gaps = [min(abs(math.log(speed / own)) for own in known) for speed in sorted(wanted)]
+        return min(1.0, LEAST_DEPTH + float(np.mean(gaps)) / FAR)
+
+    def _carry(self, faults: list[SignalItem], depth: float, rng: np.random.Generator) -> Wave:
         conditions = self.healthy or self.examples.items
         target = conditions[rng.integers(len(conditions))]
         # Examples near the target speed need the least change, so they are the likeliest.
@@ -50,8 +59,7 @@ class Transfer(WaveMethod):
         ringing = self._ringing(source, rng)
         wave = ringing.play(speed, source.window, rng)
         # How single bands will change with the conditions cannot be known, so a model should lean on none of them.
-        change = _steps_apart(source, target) / USUAL_STEP if source.rpm and target.rpm else UNKNOWN_CHANGE
-        knots = rng.normal(0, self.settings.get("equaliser", 0) * (1 + min(1, change)), KNOTS)
+        knots = rng.normal(0, depth, KNOTS)
         tilt = np.exp(np.interp(np.linspace(0, KNOTS - 1, len(wave)), np.arange(KNOTS), knots))[:, None]
         if self.healthy:
             home = min(self.healthy, key=lambda item: _steps_apart(item, source))

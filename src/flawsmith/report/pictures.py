@@ -68,6 +68,8 @@ def lines_figure(panels: dict[str, Lines]) -> str:
         for axes, (title, lines) in zip(np.ravel(figure.subplots(1, len(panels))), panels.items(), strict=True):
             _plot(axes, lines)
             axes.set_title(title)
+        if len(panels) == 1:
+            axes.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
         return figure_uri(figure)
 
 
@@ -85,7 +87,9 @@ def strips_figure(strips: dict[str, str]) -> str:
             axes.imshow(row, interpolation="none")
             axes.text(-0.01, 0.5, name, transform=axes.transAxes, ha="right", va="center")
             axes.axis("off")
-        figure.set_layout_engine("tight", h_pad=0.2)
+            axes.set_anchor("W")
+        figure.set_layout_engine("none")
+        figure.subplots_adjust(0.17, 0, 1, 1, hspace=0.05)
         return figure_uri(figure)
 
 
