@@ -50,7 +50,7 @@ def test_the_posterior_is_the_product_of_two_normals():
 )
 def test_only_sure_evidence_moves_the_default(default, other, chosen):
     trials = {"default": Comparison(gain(*default), {}, {}), "other": Comparison(gain(*other), {}, {})}
-    assert best_mix({name: {"pit": [name]} for name in trials}, trials, (), False) == (
+    assert best_mix({name: {"pit": [name]} for name in trials}, trials, 0.03, (), False) == (
         {"pit": [chosen]} if chosen else {}
     )
 
@@ -63,7 +63,7 @@ def test_each_class_takes_what_helped_it():
         for name, own in measured.items()
     }
     mixes = {name: {label: [name] for label in classes} for name in trials}
-    assert best_mix(mixes, trials, (), True) == {"pit": ["a"], "crack": ["b"]}
+    assert best_mix(mixes, trials, 0.03, (), True) == {"pit": ["a"], "crack": ["b"]}
 
 
 def test_an_interval_from_scores_alone_covers_the_truth():

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from flawsmith.data.dataset import DataSet
@@ -74,7 +75,7 @@ def _for_labelled_defects(data: DataSet) -> dict[str, Mix]:
 def _for_signals(data: DataSet) -> dict[str, Mix]:
     def until_even(method: str, **settings: Any) -> Mix:
         # The healthy class gets some too, so that being synthetic is no mark of a fault.
-        even = max(MOST, *data.amounts.values())
+        even = max(data.amounts.values())
         counts = {label: max(ROOT_FACTOR, even - amount) for label, amount in data.amounts.items() if amount}
         return _each(data, method, counts, settings)
 
@@ -91,7 +92,7 @@ def _plenty(data: DataSet, method: str, classes: list, **settings: Any) -> Mix:
     return _each(data, method, {label: ROOT_FACTOR * math.sqrt(data.amounts[label]) for label in classes}, settings)
 
 
-def _each(data: DataSet, method: str, counts: dict[str, float], settings: dict[str, Any]) -> Mix:
+def _each(data: DataSet, method: str, counts: Mapping[str, float], settings: dict[str, Any]) -> Mix:
     return {
         label: [Portion(method=method, per_real=round(min(MOST, count)) / data.amounts[label], settings=settings)]
         for label, count in counts.items()

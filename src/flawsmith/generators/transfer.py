@@ -26,7 +26,7 @@ class Transfer(WaveMethod):
 
     @classmethod
     def resolve(cls, data: SignalSet, given: Settings) -> Settings:
-        return {"speed_jitter": 0.08, "healthy_colour": 0.75, "equaliser": 0.35}
+        return {"speed_jitter": 0.08, "healthy_colour": 0.75, "equaliser": 0.3}
 
     def make(self, label: str, count: int, rng: np.random.Generator) -> list[Wave]:
         items = self.examples.by_class[label]

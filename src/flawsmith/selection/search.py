@@ -12,7 +12,7 @@ from flawsmith.errors import InputError
 from flawsmith.generators.mixes import Mix
 from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
-from flawsmith.selection.belief import best_mix, ranked
+from flawsmith.selection.belief import best_mix, ranked, usual_gain
 from flawsmith.selection.trial import REAL_ONLY, Workshop
 from flawsmith.training.budget import Budget
 
@@ -52,7 +52,7 @@ def search(
     splits: Sequence[Split], mixes: dict[str, Mix], workshop: Workshop, scorer: Scorer, budget: Budget
 ) -> tuple[Mix, dict[str, Comparison]]:
     """The mix that is likeliest to help, which may be empty, and what was measured of each candidate."""
-    alive, pace = list(mixes), 0.0
+    alive, pace, prior = list(mixes), 0.0, usual_gain(splits[0].train)
     made: dict[tuple[str, int], list[Item]] = {}
     trials: dict[str, Comparison] = {}
 
@@ -76,9 +76,9 @@ def search(
             break
         trials |= {arm: scorer.comparison(arm) for arm in alive}
         pace = (time.monotonic() - began) / runs
-        alive = [arm for arm in ranked(trials) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]
+        alive = [arm for arm in ranked(trials, prior) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]
     workshop.judge_schedule = []  # trials are short, and must not hold back the measurement
-    return best_mix(mixes, trials, workshop.judge.guards, by_class=splits[0].train.annotated), trials
+    return best_mix(mixes, trials, prior, workshop.judge.guards, by_class=splits[0].train.annotated), trials
 
 
 def _rounds(folds: int) -> Iterator[tuple[int, range]]:

@@ -1,6 +1,7 @@
 """Drops the samples that can only do harm or nothing: broken ones, those of another class, and copies."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,9 @@ Dropped = dict[str, dict[str, int]]  # by class and cause
 
 class Sieve:
     def __init__(self, real: DataSet) -> None:
-        self.real: DataSet = (single_windows(real) if real.kind == "signals" else real).at_most(COMPARED)
-        self.lens: Any = SignalLens(self.real) if real.kind == "signals" else ImageLens(self.real, "resnet18")
+        self.real: DataSet[Any] = (single_windows(real) if real.kind == "signals" else real).at_most(COMPARED)
+        lens: Any = SignalLens if real.kind == "signals" else partial(ImageLens, network="resnet18")
+        self.lens = lens(self.real)
         _, spread, clipped = np.transpose([_levels(item) for item in self.real.items])
         self.least_spread, self.most_clipped = FLAT * spread.min(), clipped.max() + CLIPPED
         self.known = self._defects_of(self.real.items) if len(real.defects) > 1 or not real.annotated else ()
@@ -52,7 +54,7 @@ class Sieve:
         distances = squared_distances(self.lens.features(seen), self.lens.features(self.known))
         own = np.array([item.label for item in seen])[:, None] == [item.label for item in self.known]
         nearest, other = (np.where(side, distances, np.inf).min(1) for side in (own, ~own))
-        strays = np.flatnonzero(own.any(1) & (other < MARGIN**2 * nearest))
+        strays = np.flatnonzero(own.any(1) & (other < MARGIN**2 * nearest)).tolist()
         return [seen[row].sources[0] if self.real.annotated else seen[row] for row in strays]
 
     def _copies(self, samples: list[Item]) -> list[Item]:
