@@ -118,7 +118,7 @@ def mislabelling(monkeypatch):
 
 
 @pytest.mark.usefixtures("mislabelling")
-@pytest.mark.parametrize(("method", "verdict", "added"), [("remix", "hurts", 80), ("auto", "nothing added", 0)])
+@pytest.mark.parametrize(("method", "verdict", "added"), [("remix", "hurts", 120), ("auto", "nothing added", 0)])
 def test_harmful_data_is_named_and_auto_withholds_it(parts, tmp_path, method, verdict, added):
     test = write_class_folders(tmp_path / "test", 20, seed=1)
     result = flawsmith.augment(parts, tmp_path / "out", test=test, method=method)

@@ -153,8 +153,8 @@ def test_a_mix_writes_clean_and_defective_images_that_read_back(layout, tmp_path
 
     write_layout(tmp_path / "data", layout)
     data = flawsmith.load(tmp_path / "data")
-    counts = dict.fromkeys(data.classes, 4)
-    made = [item for own in fit_model("auto", data, Budget(), 0).rounds(counts, 0) for item in own]
+    counts, wanted = dict.fromkeys(data.classes, 4), {"wanted": candidate_mixes(data)["remix"]}
+    made = [item for own in fit_model("auto", data, Budget(), 0, overrides=wanted).rounds(counts, 0) for item in own]
     added = write_dataset(data, made, tmp_path / "out")
     found = {item.name: item for item in flawsmith.load(tmp_path / "out").items}
     assert [found[item.name].present for item in added] == [item.present for item in made]

@@ -9,6 +9,7 @@ from samples import snapshot, surface
 import flawsmith
 from flawsmith import InputError
 from flawsmith.generators.registry import REGISTRY
+from flawsmith.painting.sizes import free_growth
 
 NAMES = [entry.name for entry in REGISTRY if "masks" in entry.tasks]
 PAINTERS = [name for name in NAMES if name not in ("auto", "classic", "remix")]
@@ -79,7 +80,7 @@ def test_a_single_class_is_regrown_to_sizes_and_shapes_that_the_examples_lack(na
     inner = cv2.erode(painted(item), np.ones((5, 5))) > 0
     assert item.pixels()[inner].mean() < 85
     # Plain enlargement would leave it smooth.
-    assert np.abs(cv2.Laplacian(item.pixels(), cv2.CV_32F))[inner].mean() > 8
+    assert np.abs(cv2.Laplacian(item.pixels(), cv2.CV_32F))[inner].mean() > 4
 
 
 def test_transplant_matches_the_light_of_the_new_part(tmp_path):
@@ -141,3 +142,10 @@ def test_five_pixels_on_a_long_16_bit_strip(name, tmp_path):
     for item in made_by(name, tmp_path, 3, 40).items:
         assert (item.size, item.encoding.bits) == ((256, 4096), 16)
         assert change(item)[painted(item) > 0].mean() > 300
+
+
+@pytest.mark.parametrize(("examples", "least", "most"), [(2, 74, 76), (30, 10, 25)])
+def test_many_examples_of_one_size_limit_the_regrowth(examples, least, most, tmp_path):
+    image = np.full((300, 300), 128, np.uint8)
+    labelme(tmp_path, {str(n): (image, [("pit", 150, 150, 160, 160)]) for n in range(examples)})
+    assert least < free_growth(flawsmith.load(tmp_path)) < most

@@ -11,7 +11,7 @@ from flawsmith.api.augmenting import read_recipe
 STORED = Path(__file__).parent / "stored" / "format-1"
 
 
-@pytest.mark.parametrize("name", ["classic", "transplant", "signals", "dcgan"])
+@pytest.mark.parametrize("name", ["classic", "transplant", "signals", "dcgan", "fitted-wgan", "auto"])
 def test_a_stored_generator_still_generates(name, tmp_path):
     made = flawsmith.generate(STORED / name, tmp_path / "out", per_class=2)
     assert flawsmith.load(tmp_path / "out").defects == made.defects

@@ -17,7 +17,7 @@ from flawsmith.generators.model import resolve_settings
 from flawsmith.judges.registry import find_judge
 from flawsmith.progress import listener
 from flawsmith.report.pages import write_augment_report
-from flawsmith.report.wording import verdict_sentence
+from flawsmith.report.wording import advice, verdict_sentence
 from flawsmith.selection.command import command_words
 from flawsmith.selection.protocol import plan_protocol
 from flawsmith.selection.recipe import Recipe
@@ -106,7 +106,7 @@ def augment(
                 "judge": outcome.judge.settings,
             },
         }
-        described["summary"] = verdict_sentence(described)
+        described |= {"summary": verdict_sentence(described), "advice": advice(described)}
         curves = (model.curves if model else {}) | {
             f"judge, {arm}": own for arm, own in outcome.measurement.curves.items()
         }

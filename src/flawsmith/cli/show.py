@@ -24,8 +24,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def run(result: Any) -> None:
     typer.secho(plain(result.summary), bold=True)
-    for note in result.notes:
-        typer.echo(plain(note))
+    for line in (*result.advice, *result.notes):
+        typer.echo(plain(line))
     typer.echo(f"Data set: {result.out / 'dataset'}\nReport:   {result.out / 'report.html'}")
 
 

@@ -60,7 +60,8 @@ class CropGan(Painter):
         pixels, mask = np.ascontiguousarray(layers[..., :-1]), layers[..., -1] > 0.5
         if min(donor.size) > SIDE:
             pixels = pixels + native_grain(donor, 0.5 * min(donor.size) / SIDE, donor.pixels, rng)
-        usable = mask[box_mask(donor.size)].any() and not mask.all()
+        # A young GAN's mask may be a crumb or cover everything. The example's own then stands in.
+        usable = mask[box_mask(donor.size)].sum() > donor.mask.sum() / 2 and mask.sum() < 3 * donor.mask.sum()
         return transplanted(replace(donor, pixels=pixels, mask=mask if usable else donor.mask), size, ground, rng)
 
     def _crops(self) -> ImageSet:

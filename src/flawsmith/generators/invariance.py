@@ -17,7 +17,7 @@ EXAMPLES, SIDE = 4, 128
 # A change is unsafe for a class if it moves more than this share of its examples nearer to another class.
 TOLERATED = 0.4
 # Pretrained features are nearly blind to brightness. A doubling of it counts like this share of their length.
-BRIGHTNESS_WEIGHT = 0.5
+BRIGHTNESS_WEIGHT = 0.8
 
 PROBES: dict[str, list[Callable[[np.ndarray], np.ndarray]]] = {
     "direction": [lambda unit: np.ascontiguousarray(np.rot90(unit))],

@@ -20,7 +20,8 @@ class Mixture(Method):
         super().__init__(examples, settings)
         self.mix: Mix = settings["mix"]
         self.parts = {
-            key: build_method(own["method"], examples, own["settings"]) for key, own in settings["parts"].items()
+            key: build_method(own["method"], examples, own["settings"])
+            for key, own in sorted(settings["parts"].items())
         }
         self.networks.update({f"part{number}": part.networks for number, part in enumerate(self.parts.values())})
 
