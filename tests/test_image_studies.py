@@ -13,7 +13,7 @@ from flawsmith.training import loop
 @pytest.fixture(autouse=True)
 def short_studies(monkeypatch):
     monkeypatch.setattr(gan_bench.GanBench, "equal_steps", lambda *_: 3)
-    monkeypatch.setattr(acgan._Bench, "plan_steps", lambda _: 6)
+    monkeypatch.setattr(acgan._Bench, "plan_steps", lambda _: (6, 0))
     monkeypatch.setattr(acgan, "SEEDS", 2)
     monkeypatch.setattr(acgan, "PER_IMAGE", 2)
     monkeypatch.setattr(acgan, "GAN_SHARE", 0.001)
@@ -58,7 +58,7 @@ def test_the_fitted_study_trains_a_detector_on_boxes(tmp_path):
 def test_the_acgan_study(tmp_path):
     flawsmith.reproduce("acgan", write_class_folders(tmp_path / "data", size=(40, 56)), tmp_path / "out")
     accuracy, likeness = json.loads((tmp_path / "out/result.json").read_text())["tables"]
-    assert [row[0] for row in accuracy["rows"]] == ["Raw", "Affine", "ACGAN"]
+    assert [row[0] for row in accuracy["rows"]] == ["Raw", "Affine", "ACGAN", "Affine and ACGAN"]
     assert all(float(random) <= float(nearest) < 0.9 for _, random, nearest, _ in likeness["rows"])
 
 

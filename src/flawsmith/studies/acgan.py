@@ -26,17 +26,18 @@ from flawsmith.training.device import best_device, seeded
 
 TITLE = "ACGAN with pre-augmentation"
 IMAGES, PER_IMAGE, SEEDS, LOOKS, TIMED_STEPS = 210, 20, 3, 6, 4
-GAN_SHARE, MOST_HELD, COMPARED = 0.3, 100, 40
+JUDGES_SHARE, GAN_SHARE, MOST_HELD, COMPARED = 0.55, 0.9, 100, 40
 JUDGES = {"quick": {"size": [64, 64], "batch": 24}, "paper": {"size": [224, 224], "batch": 64}}
-PUBLISHED = {"Raw": "86.2%", "Affine": "", "ACGAN": "94.5%"}
+BOTH = "Affine and ACGAN"  # the paper adds its samples to the pre-augmented set
+PUBLISHED = {"Raw": "86.2%", "Affine": "", "ACGAN": "", BOTH: "94.5%"}
 # Below this SSIM to the nearest original, a sample is a new image.
 NEW, LEAST_NOISE = 0.9, 0.01
 
 
 def run(data: ImageSet, test: ImageSet | None, notebook: Notebook) -> None:
     bench = _Bench(notebook, whole_images(data, test, IMAGES, notebook.seed))
-    gan = notebook.arm("generator", bench.describe_generator)
-    steps = notebook.arm("steps", bench.plan_steps)
+    steps, seconds = notebook.arm("steps", bench.plan_steps)
+    gan = notebook.arm("generator", partial(bench.describe_generator, seconds))
     found = {
         arm: [notebook.arm(f"{arm}/{seed}", partial(bench.classify, arm, seed, steps)) for seed in range(SEEDS)]
         for arm in PUBLISHED
@@ -51,9 +52,9 @@ def run(data: ImageSet, test: ImageSet | None, notebook: Notebook) -> None:
     header = ["Class", "To a random original", "To the most similar one", "One original to another"]
     notebook.table("Mean SSIM of the samples", header, likeness, "Lower is more diverse, and also less faithful.")
     for rival in ("Raw", "Affine"):
-        _weigh(notebook, f"ACGAN data beats {rival.lower()} data", final["ACGAN"], final[rival])
+        _weigh(notebook, f"ACGAN data beats {rival.lower()} data", final[BOTH], final[rival])
     early = {arm: own[:, : LOOKS // 2, 1].mean(1) for arm, own in accuracy.items()}
-    _weigh(notebook, "With ACGAN data it learns sooner than with raw data", early["ACGAN"], early["Raw"])
+    _weigh(notebook, "With ACGAN data it learns sooner than with raw data", early[BOTH], early["Raw"])
     nearest = max(own[1] for own in gan["ssim"].values())
     notebook.claim(
         "The samples are not copies", NEW - nearest, 0, f"SSIM to the most similar original {nearest:.2f} at most"
@@ -83,11 +84,13 @@ class _Bench:
 
     def __init__(self, notebook: Notebook, split: Split) -> None:
         self.notebook, self.train, self.space = notebook, split.train, pixel_space(split.train.items)
+        self.reserved = 0.0  # seconds that the generator must leave to GoogLeNet
         self.settings = resolve_settings("acgan", self.train, notebook.preset)
         self.judge = json.loads(json.dumps(GoogLeNetJudge.resolve(self.train))) | JUDGES[notebook.preset]
         self.held = split.held.having(map(self._cleaned, split.held.at_most(MOST_HELD).items))
 
-    def describe_generator(self) -> dict[str, Any]:
+    def describe_generator(self, reserved: float) -> dict[str, Any]:
+        self.reserved = reserved
         size, rng = tuple(self.settings["canvas"]), random_stream("pairs")
         likeness, strips = {}, {}
         for label, items in self.train.by_class.items():
@@ -109,16 +112,19 @@ class _Bench:
         }
         return {"ssim": likeness, "figures": figures, "steps": self._model.steps["picture"]}
 
-    def plan_steps(self) -> int:
+    def plan_steps(self) -> tuple[int, float]:
+        """GoogLeNet's steps, and the seconds that all its runs will take."""
         moments: list[float] = []
         judge = GoogLeNetJudge(self.judge)
         judge.fit_network(self.held, Budget(steps=2 + TIMED_STEPS), lambda _: moments.append(time.monotonic()))
         judge.network_accuracy(self.held)
         each, looks = (moments[-1] - moments[1]) / TIMED_STEPS, LOOKS * (time.monotonic() - moments[-1])
         runs = SEEDS * len(PUBLISHED)
-        steps = int(np.clip((0.93 * self.notebook.budget.seconds_left / runs - looks) / each, LOOKS, judge.full_steps))
-        self.notebook.announce(runs * (steps * each + looks))
-        return steps
+        steps = int(
+            np.clip((JUDGES_SHARE * self.notebook.budget.seconds_left / runs - looks) / each, LOOKS, judge.full_steps)
+        )
+        self.notebook.announce(seconds := runs * (steps * each + looks))
+        return steps, seconds
 
     def classify(self, arm: str, seed: int, steps: int) -> dict[str, Any]:
         data = self.train.having([*map(self._cleaned, self.train.items), *self._added[arm]])
@@ -135,7 +141,7 @@ class _Bench:
 
     @cached_property
     def _model(self) -> Any:
-        budget = self.notebook.budget.part("acgan", GAN_SHARE)
+        budget = self.notebook.budget.lasting("acgan", GAN_SHARE * (self.notebook.budget.seconds_left - self.reserved))
         return fit_model("acgan", self.train, budget, self.notebook.seed, self.notebook.preset)
 
     @cached_property
@@ -143,11 +149,9 @@ class _Bench:
         """The samples are taken from the canvas, since restoring real texture would undo the clean-up."""
         gan, labels = cast(ConvGan, self._model.method), [item.label for item in self.train.items]
         pictures = (own for turn in range(PER_IMAGE) for own in gan.canvases(labels, derive_seed("samples", turn)))
-        return {
-            "Raw": [],
-            "Affine": [self._varied(item, turn) for turn in range(PER_IMAGE) for item in self.train.items],
-            "ACGAN": list(map(self._item, pictures, labels * PER_IMAGE)),
-        }
+        made = list(map(self._item, pictures, labels * PER_IMAGE))
+        varied = [self._varied(item, turn) for turn in range(PER_IMAGE) for item in self.train.items]
+        return {"Raw": [], "Affine": varied, "ACGAN": made, BOTH: varied + made}
 
     @cached_property
     def _preparer(self) -> ConvGan:
