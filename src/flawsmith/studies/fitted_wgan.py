@@ -17,7 +17,7 @@ IMAGES, STEPS, SPREAD_STEPS = 1290, 22_000, 2000
 SIDES = {"quick": 96, "paper": 376}  # of a square with the output's area
 GAN_SHARE = 0.55  # of the time, where a detector follows
 CURVE = [share / 6 for share in range(1, 7)]
-OURS, BICUBIC = "fitted-wgan", "fitted-wgan without SRCNN"
+OURS, BICUBIC = "fitted-wgan", "without SRCNN"
 PAPERS_CHANGE = {"psnr": "+13.07%", "ssim": "+32.40%", "fid": "−37.58%"}
 
 Found = dict[str, dict[str, Any]]

@@ -38,8 +38,11 @@ def grey_level_study(train: ImageSet, space: PixelSpace, notebook: Notebook) -> 
                 fits.plot(law.chances(), label=law.family)
             chain = metropolis_hastings(laws[label][0], rng, 1)[BURN_IN:][:TRACED_STEPS]
             trace.plot(BURN_IN + np.arange(TRACED_STEPS), chain, linewidth=0.6)
+            trace.locator_params("x", nbins=4)
             samples.stairs(drawn[label] / POOL, label="sampled")
-            fits.set_title(label), trace.set_title("a chain after its burn-in"), samples.legend(fontsize=7)
+            fits.set_title(label)
+            trace.set_title("a chain after its burn-in")
+        samples.legend(fontsize=7)
         fits.legend(fontsize=6)
         notebook.figures["Grey levels: the fits, a Metropolis–Hastings chain, and the samples"] = figure_uri(figure)
 
