@@ -19,9 +19,11 @@ from flawsmith.generators.mixes import candidate_mixes
 from flawsmith.generators.model import fit_model
 from flawsmith.metrics.gain import Comparison, Gain, paired_gain
 from flawsmith.selection import search, trial
-from flawsmith.selection.belief import best_mix, posterior
+from flawsmith.selection.belief import Prior, best_mix, posterior
 from flawsmith.selection.sieve import Sieve
 from flawsmith.training.budget import Budget
+
+PRIOR = Prior(0.03, 0.005, 0.025)
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +33,7 @@ def few_seeds(monkeypatch):
 
 
 def gain(mean, error):
-    return Gain(0.5, 0.5 + mean, mean, mean - 2 * error, mean + 2 * error)
+    return Gain(0.5, 0.5 + mean, mean, mean - 2 * error, mean + 2 * error, error)
 
 
 def test_the_posterior_is_the_product_of_two_normals():
@@ -50,7 +52,7 @@ def test_the_posterior_is_the_product_of_two_normals():
 )
 def test_only_sure_evidence_moves_the_default(default, other, chosen):
     trials = {"default": Comparison(gain(*default), {}, {}), "other": Comparison(gain(*other), {}, {})}
-    assert best_mix({name: {"pit": [name]} for name in trials}, trials, 0.03, (), False) == (
+    assert best_mix({name: {"pit": [name]} for name in trials}, trials, PRIOR, (), False) == (
         {"pit": [chosen]} if chosen else {}
     )
 
@@ -63,7 +65,7 @@ def test_each_class_takes_what_helped_it():
         for name, own in measured.items()
     }
     mixes = {name: {label: [name] for label in classes} for name in trials}
-    assert best_mix(mixes, trials, 0.03, (), True) == {"pit": ["a"], "crack": ["b"]}
+    assert best_mix(mixes, trials, PRIOR, (), True) == {"pit": ["a"], "crack": ["b"]}
 
 
 def test_an_interval_from_scores_alone_covers_the_truth():

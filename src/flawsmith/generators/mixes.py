@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from flawsmith.data.dataset import DataSet
+from flawsmith.painting.sizes import free_growth
 
 
 class Portion(TypedDict):
@@ -59,16 +60,14 @@ def _for_whole_images(data: DataSet) -> dict[str, Mix]:
 
 
 def _for_labelled_defects(data: DataSet) -> dict[str, Mix]:
-    transplant, remix, crops = (_plenty(data, method, data.defects) for method in ("transplant", "remix", "classic"))
+    transplant = _plenty(data, "transplant", data.defects, on_defective=0.5)
+    remix, crops = (_scaled(_plenty(data, method, data.defects), FEWER) for method in ("remix", "classic"))
     # More clean parts keep the defects from crowding out what a model must learn to ignore.
     clean = _scaled(_plenty(data, "remix", [data.good] if data.counts.get(data.good or "") else []), FEWER)
-    mixes = {
-        "transplant": _scaled(transplant, 2 if len(data.defects) == 1 else FEWER),
-        "remix": _joined(_scaled(remix, FEWER), clean),
-        "crops": _scaled(crops, FEWER),
-    }
-    # Transplanting pays where defects may be regrown to any size, and that takes a single class.
-    default = "transplant" if len(data.defects) == 1 else "remix" if data.task == "masks" else "crops"
+    regrows = bool(free_growth(data))
+    mixes = {"transplant": _scaled(transplant, 2 if regrows else FEWER), "remix": _joined(remix, clean), "crops": crops}
+    # Transplanting pays where it makes sizes that the examples lack.
+    default = "transplant" if regrows else "remix" if data.task == "masks" else "crops"
     return {default: mixes[default]} | mixes
 
 

@@ -105,7 +105,9 @@ class Painter(Method):
             need = attempt / ATTEMPTS
             # Without clean images, a class goes on its own kind of surface for as long as there is room.
             labelled = self.examples.items if need > 0.5 and self._classes_mix else self.examples.by_class[label]
-            grounds = onto.items if onto else self._clean_grounds or labelled
+            # Defective parts often differ from clean ones all over, in wear or dirt, and a model must see that too.
+            own = (share := self.settings.get("on_defective")) and rng.random() < share
+            grounds = onto.items if onto else labelled if own else self._clean_grounds or labelled
             if not (donors := self.donors(_pick(self.examples.by_class[label], rng), label)):
                 continue
             donor = _pick(donors, rng)

@@ -21,6 +21,7 @@ class Gain:
     mean: float
     low: float
     high: float
+    error: float  # a best guess at the standard error, for choosing; the interval is far more cautious
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ def paired_gain(real: np.ndarray, augmented: np.ndarray) -> Gain:
     """From scores alone, a pair for each trial. One more, imagined trial keeps the interval of a few from closing."""
     differences, level = augmented - real, max(1.0, float(np.abs(real).mean()))
     variance = (np.square(differences - differences.mean()).sum() + (USUAL_NOISE * level) ** 2) / len(differences)
-    mean, margin = float(differences.mean()), float(stdtrit(len(real) + 2, 0.975) * np.sqrt(variance / len(real)))
-    return Gain(float(real.mean()), float(augmented.mean()), mean, mean - margin, mean + margin)
+    mean, error = float(differences.mean()), float(np.sqrt(variance / len(real)))
+    margin = float(stdtrit(len(real) + 2, 0.975)) * error
+    return Gain(float(real.mean()), float(augmented.mean()), mean, mean - margin, mean + margin, error)
 
 
 def _gain(scores: np.ndarray, counts: np.ndarray) -> Gain:
@@ -74,8 +76,9 @@ def _gain(scores: np.ndarray, counts: np.ndarray) -> Gain:
     # Satterthwaite's degrees of freedom.
     noise = of_groups**2 / max(1, (groups - 1).sum()) + of_seeds**2 / max(1, seeds - 1)
     margin = float(stdtrit(variance**2 / (noise + 1e-30), 0.975) * np.sqrt(variance))
+    error = float(np.sqrt(of_groups + (of_seeds or USUAL_NOISE**2) + of_unseen / 16))
     real, augmented = scores[:, :, 0].mean(1).tolist()
-    return Gain(real, augmented, mean, max(-1.0, mean - margin), min(1.0, mean + margin))
+    return Gain(real, augmented, mean, max(-1.0, mean - margin), min(1.0, mean + margin), error)
 
 
 def _resampled_weights(evidence: Evidence) -> np.ndarray:

@@ -1,44 +1,53 @@
 """Weighs noisy trials against what works across data sets."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from flawsmith.data.dataset import DataSet
 from flawsmith.generators.mixes import Mix
 from flawsmith.metrics.gain import Comparison, Gain
+from flawsmith.painting.sizes import free_growth
 from flawsmith.selection.verdict import harms
 
-# Before any trial, we expect this gain of the default, this much less of the others, and have this much doubt.
-USUAL_GAIN, DEFAULT_LEAD, PRIOR_SPREAD = 0.03, 0.025, 0.025
-# With masks or boxes of several classes no default has gained reliably, so it takes little evidence to add nothing.
-SLIGHT_GAIN = 0.005
-CLASS_SPREAD = 0.04  # how far one class's gain is expected to lie from the mean over classes
+CLASS_SPREAD = 0.03  # how far one class's gain is expected to lie from the mean over classes
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The gain that we expect before any trial, of the default and of each other candidate, and our doubt."""
+
+    default: float
+    others: float
+    spread: float
+
+
+def prior_for(data: DataSet) -> Prior:
+    if not data.annotated:
+        return Prior(0.03, 0.005, 0.025)
+    # Regrowing has gained much. Nothing else has gained reliably, so little evidence is needed to add nothing.
+    return Prior(0.1, 0.0, 0.06) if free_growth(data) else Prior(0.005, -0.02, 0.03)
 
 
 def posterior(measured: Gain, prior: float, spread: float) -> float:
-    """The gain to expect: the wider the measurement's interval, the less it moves us from the prior."""
+    """The gain to expect: the noisier the measurement, the less it moves us from the prior."""
     level = max(1.0, abs(measured.real))  # a user's score may be in per cent
-    error = (measured.high - measured.low) / 4 / level
-    return prior + spread**2 / (spread**2 + error**2) * (measured.mean / level - prior)
+    return prior + spread**2 / (spread**2 + (measured.error / level) ** 2) * (measured.mean / level - prior)
 
 
-def usual_gain(data: DataSet) -> float:
-    return SLIGHT_GAIN if data.annotated and len(data.defects) > 1 else USUAL_GAIN
-
-
-def hopes(trials: dict[str, Comparison], prior: float) -> dict[str, float]:
+def hopes(trials: dict[str, Comparison], prior: Prior) -> dict[str, float]:
     """The first of `trials` is the default."""
     return {
-        name: posterior(trial.overall, prior - DEFAULT_LEAD * bool(place), PRIOR_SPREAD)
+        name: posterior(trial.overall, prior.others if place else prior.default, prior.spread)
         for place, (name, trial) in enumerate(trials.items())
     }
 
 
-def ranked(trials: dict[str, Comparison], prior: float) -> list[str]:
+def ranked(trials: dict[str, Comparison], prior: Prior) -> list[str]:
     return sorted(trials, key=hopes(trials, prior).__getitem__, reverse=True)
 
 
 def best_mix(
-    mixes: dict[str, Mix], trials: dict[str, Comparison], prior: float, guards: Sequence[str], by_class: bool
+    mixes: dict[str, Mix], trials: dict[str, Comparison], prior: Prior, guards: Sequence[str], by_class: bool
 ) -> Mix:
     """With `by_class`, each class may take its part of another candidate, or nothing.
 

@@ -12,7 +12,7 @@ from flawsmith.errors import InputError
 from flawsmith.generators.mixes import Mix
 from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
-from flawsmith.selection.belief import best_mix, ranked, usual_gain
+from flawsmith.selection.belief import best_mix, prior_for, ranked
 from flawsmith.selection.trial import REAL_ONLY, Workshop
 from flawsmith.training.budget import Budget
 
@@ -52,7 +52,7 @@ def search(
     splits: Sequence[Split], mixes: dict[str, Mix], workshop: Workshop, scorer: Scorer, budget: Budget
 ) -> tuple[Mix, dict[str, Comparison]]:
     """The mix that is likeliest to help, which may be empty, and what was measured of each candidate."""
-    alive, pace, prior = list(mixes), 0.0, usual_gain(splits[0].train)
+    alive, pace, prior = list(mixes), 0.0, prior_for(splits[0].train)
     made: dict[tuple[str, int], list[Item]] = {}
     trials: dict[str, Comparison] = {}
 
