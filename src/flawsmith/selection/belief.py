@@ -10,6 +10,7 @@ from flawsmith.painting.sizes import free_growth
 from flawsmith.selection.verdict import harms
 
 CLASS_SPREAD = 0.03  # how far one class's gain is expected to lie from the mean over classes
+CLASS_MARGIN = 0.01  # among many classes and candidates, some look slightly helpful by chance
 
 
 @dataclass(frozen=True)
@@ -63,5 +64,5 @@ def best_mix(
             if label in trials[name].classes
         }
         name = max(own, key=own.__getitem__)
-        mix[label] = mixes[name].get(label, []) if own[name] > 0 else []
+        mix[label] = mixes[name].get(label, []) if own[name] > CLASS_MARGIN else []
     return {label: portions for label, portions in mix.items() if portions}
