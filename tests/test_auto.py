@@ -300,3 +300,13 @@ def test_with_much_time_a_gan_joins_the_candidates(layout, tmp_path):
     made = [item for own in model.rounds(dict.fromkeys(mix, 16), 0) for item in own]
     assert len(made) == 16 * len(mix)
     assert any(item.method.endswith("-gan") for item in made)
+
+
+def test_two_views_of_one_defective_part_give_data_but_no_proof(tmp_path):
+    rng, labels = np.random.default_rng(0), ["good"] * 4 + ["spot"] * 2
+    images = [part(rng, label) for label in labels]
+    result = flawsmith.augment(flawsmith.load(images, labels, groups=list("abcdee")), tmp_path / "out", per_class=3)
+    assert (result.verdict, result.added["spot"]) == ("unproven", 3)
+    assert "same defective parts" in result.measurement["scored_on"]
+    with pytest.raises(InputError, match="single example"):
+        flawsmith.augment((images[:5], labels[:5]), tmp_path / "again")

@@ -69,7 +69,7 @@ def compare(
             "real": gains[names[0]].overall.real,
             "methods": {
                 name: {
-                    "verdict": verdict_on(gains[name]),
+                    "verdict": "unproven" if protocol.shares_parts else verdict_on(gains[name]),
                     **describe_comparison(gains[name]),
                     "quality": (quality := qualities[name]) and quality.scores,
                     "settings": measurement.syntheses[name].model.method.settings,

@@ -51,10 +51,12 @@ def prepare(
         prepared.train, val = bounded(prepared.set_aside.train), prepared.set_aside.held
     prepared.val = _held_out(prepared, val)
     prepared.test = _held_out(prepared, data.real("test") if test is None else _test_set(test, data))
-    if not (prepared.val or prepared.test) and data.kind == "images":
+    parts = group_counts(prepared.train)
+    scorable = any(parts[label] > 1 for label in prepared.train.defects)
+    if not (prepared.val or prepared.test) and data.kind == "images" and scorable:
         prepared.warnings += [
             f"All of {label!r} shows one part, so that class always trains and is not scored."
-            for label, count in group_counts(prepared.train).items()
+            for label, count in parts.items()
             if count == 1
         ]
     for warning in prepared.warnings:

@@ -1,6 +1,6 @@
 """Which real data chooses the recipe, and which scores it. No item does both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flawsmith.data.dataset import DataSet
 from flawsmith.data.splits import BY_RECORDING, Split, cross_validation, fallbacks, unit_counts
@@ -18,6 +18,7 @@ class Protocol:
     scoring: list[Split]
     choosing: list[Split]
     text: str
+    shares_parts: bool = False  # whether other views of a scored part were trained on
 
     @property
     def scores_what_ships(self) -> bool:
@@ -31,11 +32,8 @@ def plan_protocol(train: DataSet, val: DataSet | None, test: DataSet | None, cho
         name = "test" if test else "validation"
         text = f"{len(held)} real {name} files that no model saw in training"
         return Protocol(train, [Split(train, held)], choosing if chooses else [], text)
-    if not fewest:
-        raise InputError(
-            f"{train.where}: every class shows a single part, so none can be held out to measure on. "
-            "Add a second part, or give --test."
-        )
+    if max(unit_counts(train)[label] for label in train.defects) < 2:
+        return _by_image(train, seed)
     if chooses and fewest >= GROUPS_TO_CHOOSE_AND_SCORE:
         folds = cross_validation(train, GROUPS_TO_CHOOSE_AND_SCORE, seed)
         text = "two held-out quarters of the real parts, after the other two had chosen the method" + _basis(train)
@@ -44,6 +42,17 @@ def plan_protocol(train: DataSet, val: DataSet | None, test: DataSet | None, cho
     if fewest >= PLENTY_OF_GROUPS:
         return Protocol(train, folds[:1], [], "a held-out third of the real parts" + _basis(train))
     return Protocol(train, folds, [], f"the real parts, by {len(folds)}-fold cross-validation{_basis(train)}")
+
+
+def _by_image(train: DataSet, seed: int) -> Protocol:
+    """Where each defect shows on a single part, its images can only stand in for parts."""
+    apart = train.having(item if item.label == train.good else replace(item, group=item.name) for item in train.items)
+    if not (folds := halves(apart, seed)):
+        raise InputError(
+            f"{train.where}: every defect class has a single example, so none can be held out to measure on. "
+            "Add a second part, or give --test."
+        )
+    return Protocol(train, folds, [], "other images of the same defective parts, which flatters every score", True)
 
 
 def halves(train: DataSet, seed: int) -> list[Split]:

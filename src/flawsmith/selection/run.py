@@ -57,6 +57,9 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[st
         verdict = "hurts" if verdict == "hurts" else "unproven"
         used = "your command chose on the same parts" if recipe.by_command else "the default was used"
         notes.append(f"There are too few parts to both choose a mix and score it, so {used}.")
+    if protocol.shares_parts:
+        verdict = "unproven"
+        notes.append("Each defect shows on a single part, so no other part could be scored. Add a second one.")
     if measurement.steps < workshop.judge.full_steps / 4:
         verdict = "unproven"
         notes.append(f"The judge had time for only {measurement.steps} steps, too few to trust. Allow more --time.")
