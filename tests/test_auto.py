@@ -310,3 +310,17 @@ def test_two_views_of_one_defective_part_give_data_but_no_proof(tmp_path):
     assert "same defective parts" in result.measurement["scored_on"]
     with pytest.raises(InputError, match="single example"):
         flawsmith.augment((images[:5], labels[:5]), tmp_path / "again")
+
+
+def test_trials_of_a_barely_trained_judge_do_not_move_the_default(parts, tmp_path):
+    from flawsmith.data.splits import cross_validation, with_groups
+    from flawsmith.judges.classifier import Classifier
+    from flawsmith.selection.recipe import Recipe
+
+    data, workshop = (
+        with_groups(flawsmith.load(parts)),
+        trial.Workshop(Recipe("auto", per_class=2), Classifier, tmp_path),
+    )
+    mixes = candidate_mixes(data)
+    found = search.search(cross_validation(data, 2, 0), mixes, workshop, search.JudgeScorer(workshop), Budget(steps=3))
+    assert (found, workshop.judge_schedule) == ((mixes["remix"], {}), [])

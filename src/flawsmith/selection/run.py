@@ -60,7 +60,7 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[st
     if protocol.shares_parts:
         verdict = "unproven"
         notes.append("Each defect shows on a single part, so no other part could be scored. Add a second one.")
-    if measurement.steps < workshop.judge.full_steps / 4:
+    if workshop.hurried:
         verdict = "unproven"
         notes.append(f"The judge had time for only {measurement.steps} steps, too few to trust. Allow more --time.")
 

@@ -74,6 +74,10 @@ def search(
             if not trials:
                 raise
             break
+        if workshop.hurried:
+            # A model that has barely begun to learn says nothing about its data.
+            workshop.judge_schedule = []
+            return next(iter(mixes.values())), {}
         trials |= {arm: scorer.comparison(arm) for arm in alive}
         pace = (time.monotonic() - began) / runs
         alive = [arm for arm in ranked(trials, prior) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]

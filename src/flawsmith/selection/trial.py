@@ -69,6 +69,11 @@ class Workshop:
     _sieves: dict[tuple[Item, ...], Sieve] = field(default_factory=dict)
     _settings: dict[tuple[Item, ...], Settings] = field(default_factory=dict)
 
+    @property
+    def hurried(self) -> bool:
+        """Whether the judge gets too few steps to be trusted."""
+        return bool(self.judge_schedule) and self.judge_schedule[-1] < self.judge.full_steps / 4
+
     def weight(self, sources: Collection[Source], task: str) -> float:
         names = ([source] if isinstance(source, str) else methods_in(source) for source in sources)
         learning = (any(find_method(name, task).load().learns for name in own) for own in names)
