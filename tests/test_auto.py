@@ -20,6 +20,7 @@ from flawsmith.generators.model import fit_model
 from flawsmith.metrics.gain import Comparison, Gain, paired_gain
 from flawsmith.selection import search, trial
 from flawsmith.selection.belief import Prior, best_mix, posterior
+from flawsmith.selection.protocol import plan_protocol
 from flawsmith.selection.sieve import Sieve
 from flawsmith.training.budget import Budget
 
@@ -309,7 +310,7 @@ def test_two_views_of_one_defective_part_give_data_but_no_proof(tmp_path):
     assert (result.verdict, result.added["spot"]) == ("unproven", 3)
     assert "same defective parts" in result.measurement["scored_on"]
     with pytest.raises(InputError, match="single example"):
-        flawsmith.augment((images[:5], labels[:5]), tmp_path / "again")
+        plan_protocol(flawsmith.load(images[:5], labels[:5], groups=list("abcde")), None, None, True, 0)
 
 
 def test_trials_of_a_barely_trained_judge_do_not_move_the_default(parts, tmp_path):

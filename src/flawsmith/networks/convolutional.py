@@ -99,7 +99,8 @@ class ConvCritic(nn.Module):
     def __init__(self, design: Design) -> None:
         super().__init__()
         self.design, norm = design, NORMS[design.norm]
-        widths = list(design.critic_widths or design.widths[::-1])[: int(math.log2(min(design.canvas)))]
+        # It stops at two cells a side, since a small canvas learns nothing through a map of one.
+        widths = list(design.critic_widths or design.widths[::-1])[: int(math.log2(min(design.canvas))) - 1]
         first = design.channels + design.class_count * (design.conditioning == "planes")
         layers: list[nn.Module] = []
         for depth, (inputs, outputs) in enumerate(zip((first, *widths), widths, strict=False)):
