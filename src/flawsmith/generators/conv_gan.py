@@ -80,7 +80,10 @@ class ConvGan(WholeImageGan):
             curves["srcnn"] = train(lesson, budget.part("srcnn", SRCNN_SHARE).at_most(SRCNN_STEPS), SRCNN_STEPS)
         critic = ConvCritic(self.design).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         guide = frozen_stages(3, self.space.colours, self.device) if self.schedule.guided else None
-        contest = AdversarialLesson(self.networks["generator"], critic, *self.real_views(data), self.schedule, guide)
+        generator, (views, labels) = self.networks["generator"], self.real_views(data)
+        for label in labels.unique() if guide else ():
+            generator.get_buffer("shades")[label] = views[labels == label].mean((0, 2, 3)).clamp(-0.9, 0.9).atanh()
+        contest = AdversarialLesson(generator, critic, views, labels, self.schedule, guide)
         return {"picture": train(contest, budget.part("picture"), self.schedule.steps, watch)} | curves
 
     def view(self, item: ImageItem, rng: np.random.Generator, smallest: float) -> np.ndarray:

@@ -39,6 +39,7 @@ class Design:
     # How the critic uses the class: in its last layer, as planes beside the image, or as a second task.
     conditioning: Literal["projection", "planes", "auxiliary"] = "projection"
     autoencoder: bool = False
+    guided: bool = False  # its second critic needs each class to start at its own shade
     grain: bool = False  # an aid: fresh noise in each of the generator's layers
 
     def blocks(self, width: int, norm: Callable[[int], nn.Module]) -> list[nn.Module]:
@@ -49,6 +50,8 @@ class Design:
 
 class ConvGenerator(nn.Module):
     """Maps class numbers to images of the canvas."""
+
+    shades: Tensor
 
     def __init__(self, design: Design, noise: Noise) -> None:
         super().__init__()
@@ -74,6 +77,7 @@ class ConvGenerator(nn.Module):
                 layers.append(SelfAttention(inputs))
             layers.append(nn.ConvTranspose2d(inputs, outputs, 4, 2, 1))
         self.layers = nn.Sequential(*layers, nn.Tanh())
+        self.register_buffer("shades", torch.zeros(design.class_count, design.channels), persistent=design.guided)
         _start(self, design)
         if self.field:
             nn.init.normal_(self.field.weight, std=1 / factor)  # so that the code is as loud as the noise
@@ -87,7 +91,8 @@ class ConvGenerator(nn.Module):
             inputs = _with_planes(code, torch.cat([whole, one_hot * math.sqrt(FIELD_CODE / 4)], 1))
         else:
             inputs = torch.cat([noise, one_hot * math.sqrt(self.design.latent / 4)], 1)
-        return self.layers(inputs)[..., : self.design.canvas[0], : self.design.canvas[1]].float()
+        images = self.layers[-1](self.layers[:-1](inputs) + self.shades[labels, :, None, None])
+        return images[..., : self.design.canvas[0], : self.design.canvas[1]].float()
 
 
 class ConvCritic(nn.Module):

@@ -24,7 +24,7 @@ LOSSES = {
     "equilibrium": (losses.wasserstein_critic, losses.linear_generator),
 }
 DIVERSITY, BALANCE_RATE = 0.7, 1e-3  # BEGAN's gamma and lambda
-SHIFT, RELIGHT = 0.125, 0.1
+SHIFT, RELIGHT, SHADE_WEIGHT = 0.125, 0.1, 20.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +71,8 @@ class AdversarialLesson(Lesson):
         self.generator_optimiser = self._optimiser(self.generator, schedule.rate)
         self.critic_optimiser = self._optimiser(critic, schedule.critic_rate)
         self.guide = PretrainedCritic(self, guide, views, labels) if guide else None
+        shades = [views[labels == label].mean((2, 3)).aminmax(dim=0) for label in range(int(labels.max()) + 1)]
+        self.shade_ranges = torch.stack([torch.stack(tuple(own)) for own in shades], 1)
         self.register_buffer("balance", torch.tensor(float(schedule.loss != "equilibrium"), device=self.device))
         self.register_buffer("updates", torch.tensor(0))
 
@@ -90,7 +92,9 @@ class AdversarialLesson(Lesson):
             loss = loss + self.schedule.variety * losses.sameness(self.views[rows], fake)
         if self.guide:
             found["guide"], fooling = self.guide.contest(fake, rows)
-            loss = loss + fooling
+            # Pretrained features are nearly blind to a class's shade, and their gradient drowns that of the critic.
+            shades, (darkest, lightest) = fake.mean((2, 3)), self.shade_ranges[:, labels]
+            loss = loss + fooling + SHADE_WEIGHT * (shades - shades.detach().clamp(darkest, lightest)).abs().mean()
         descend(self.generator_optimiser, loss)
         if self.averaged:
             self.averaged.update()
