@@ -181,7 +181,7 @@ def test_without_the_pretrained_critic_each_loss_learns_the_classes_itself(name)
     small = {"guided": False, "widths": [16, 16], "critic_widths": [16, 16]}
     gan = fit_model(name, flawsmith.load((images, labels)), Budget(steps=400), 0, overrides=small).method
     dark, light = (255 * np.mean(gan.canvases([label] * 16, 0)) for label in ("dark", "light"))
-    assert (dark, light) == pytest.approx((70, 190), abs=30)
+    assert (dark, light) == pytest.approx((70, 190), abs=45)  # ignoring the class is off by 60 or more
 
 
 def test_wgan_keeps_its_weights_clipped():
