@@ -7,7 +7,7 @@ import flawsmith
 
 SOURCE = Path(flawsmith.__file__).parent
 LAYERS = [
-    "errors progress parallel seeds",
+    "errors progress parallel seeds team",
     "imaging vibration networks",
     "data",
     "formats training",

@@ -324,4 +324,4 @@ def test_trials_of_a_barely_trained_judge_do_not_move_the_default(parts, tmp_pat
     )
     mixes = candidate_mixes(data)
     found = search.search(cross_validation(data, 2, 0), mixes, workshop, search.JudgeScorer(workshop), Budget(steps=3))
-    assert (found, workshop.judge_schedule) == ((mixes["remix"], {}), [])
+    assert (found, workshop.judging.schedule) == ((mixes["remix"], {}), [])

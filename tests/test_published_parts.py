@@ -19,7 +19,7 @@ from flawsmith.networks.attention import BasicBlock, Cbam, SelfAttention
 from flawsmith.networks.convolutional import ConvCritic
 from flawsmith.training.adversarial import AdversarialLesson
 from flawsmith.training.budget import Budget
-from flawsmith.training.losses import gradient_penalty, sameness
+from flawsmith.training.losses import between, gradient_penalty, sameness
 
 # The paper's fits, with weights for its peaks, and two more. Each term has SciPy's version beside it.
 PEAKS = [(8.36, 4.882, 0.3), (141.441, 21.26, 0.5), (254.95, 1.754, 0.2)]
@@ -84,7 +84,8 @@ def test_metropolis_hastings_follows_its_law(family):
 def test_gradient_penalty_of_a_linear_critic_and_its_gradient():
     torch.manual_seed(0)
     weight, (real, fake) = torch.randn(2, 4, 4, requires_grad=True), torch.randn(2, 5, 2, 4, 4)
-    penalty = gradient_penalty(lambda images: (images * weight).sum((1, 2, 3)), real, fake)
+    mixed = between(real, fake)
+    penalty = gradient_penalty((mixed * weight).sum((1, 2, 3)), mixed)
     norm = weight.detach().norm()
     torch.testing.assert_close(penalty, (norm - 1) ** 2)
     torch.testing.assert_close(torch.autograd.grad(penalty, weight)[0], 2 * (norm - 1) * weight / norm)
@@ -94,9 +95,8 @@ def test_gradient_penalty_is_taken_uniformly_between_real_and_fake():
     torch.manual_seed(0)
     real = torch.full((20_000, 1, 2, 2), 1.5)
     # The slope of |x|²/2 has the norm 3u, and the mean of (3u - 1)² is 1.
-    assert gradient_penalty(lambda x: x.square().sum((1, 2, 3)) / 2, real, 0 * real).item() == pytest.approx(
-        1, abs=0.03
-    )
+    mixed = between(real, 0 * real)
+    assert gradient_penalty(mixed.square().sum((1, 2, 3)) / 2, mixed).item() == pytest.approx(1, abs=0.03)
 
 
 def test_sameness_is_one_for_a_collapse_and_zero_for_real_variety():

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from flawsmith import team
 from flawsmith.api.loading import Source, paths_among, positive
 from flawsmith.api.preparing import Prepared, checkpoint_folder, prepare
 from flawsmith.api.results import Result, describe_comparison, describe_measurement, repeat_command, sample_quality
@@ -56,6 +57,8 @@ def augment(
     """
     clock, out = Clock(time), Path(out)
     positive("--per-class", per_class)
+    if team.size() > 1:
+        raise InputError("augment runs in one process. Start it without torchrun.")
     plan = read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, window, judge)
     command = None if judge_command is None else command_words(judge_command)
     if command and (recipe or method != "auto"):
@@ -73,6 +76,8 @@ def augment(
         listener().update("writing", 0)
         shipped = outcome.shipped.items if outcome.shipped else []
         model, chosen = (outcome.shipped.model, plan.chosen) if outcome.shipped and shipped else (None, None)
+        for warning in model.warnings if model else ():
+            listener().note(warning)
         added = _write_dataset(prepared, shipped, stage.draft / "dataset")
         below = "train/" if prepared.set_aside else ""
         write_provenance(stage.draft / "synthetic.csv", added, plan.chosen or "", plan.seed, below)
@@ -96,7 +101,7 @@ def augment(
             "trials": {name: describe_comparison(trial) for name, trial in outcome.trials.items()},
             "quality": quality and quality.scores,
             "notes": [*outcome.notes, *(model.method.notes() if model else [])],
-            "warnings": prepared.warnings,
+            "warnings": [*prepared.warnings, *(model.warnings if model else [])],
             "command": repeat_command(data, test, out),
             "recipe": asdict(plan),
             "settings": {

@@ -4,26 +4,39 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from flawsmith import team
 from flawsmith.api.loading import Source, paths_among, positive
 from flawsmith.api.preparing import checkpoint_folder, prepare
 from flawsmith.api.results import Result, describe_comparison, describe_measurement, sample_quality
 from flawsmith.api.timing import DEFAULT_TIME, Clock
+from flawsmith.data.parcels import Parcels
 from flawsmith.errors import InputError
 from flawsmith.generators.model import resolve_settings
 from flawsmith.judges.registry import find_judge
+from flawsmith.metrics.evidence import Evidence
+from flawsmith.metrics.quality import Quality
 from flawsmith.report.pages import write_compare_report
 from flawsmith.report.wording import ranking_sentence
-from flawsmith.selection.protocol import plan_protocol
+from flawsmith.selection.protocol import Protocol, plan_protocol
 from flawsmith.selection.recipe import Recipe
-from flawsmith.selection.trial import REAL_ONLY, Workshop
+from flawsmith.selection.trial import REAL_ONLY, Measurement, Workshop
 from flawsmith.selection.verdict import verdict_on
 from flawsmith.storage.documents import write_document
 from flawsmith.storage.staging import staged
 from flawsmith.training.budget import Budget
 
 REPORT_SECONDS_EACH = 4.0
+
+
+class _Entry(NamedTuple):
+    """What one member of a team found out about a method."""
+
+    described: dict[str, Any]
+    quality: Quality | None
+    evidence: list[Evidence]
+    warnings: list[str]
 
 
 def compare(
@@ -57,30 +70,37 @@ def compare(
         checkpoints = checkpoint_folder(stage, train, asdict(plan), clock.allowed, protocol.text)
         budget = Budget(clock.deadline(REPORT_SECONDS_EACH * len(names)), ledger=plan.ledger, checkpoints=checkpoints)
         workshop = Workshop(plan, find_judge(plan.judge, train.task), stage.scratch)
-        measurement = workshop.measure(protocol.scoring, {name: name for name in names}, budget.part("measuring"))
-        gains = {name: measurement.gain(name) for name in names}
-        qualities = {
-            name: sample_quality(protocol.scoring[-1].train, measurement.syntheses[name].items) for name in names
-        }
-        trained = measurement.judges[REAL_ONLY]
+        workshop.judging.teamwork, own = True, team.share_of(names)
+        measurement = workshop.measure(protocol.scoring, {name: name for name in own}, budget.part("measuring"))
+        entries = {name: _entry(name, measurement, protocol) for name in own}
+        parcels = Parcels(item for split in protocol.scoring for item in (*split.train.items, *split.held.items))
+        for parcel in team.gathered(parcels.pack(entries)):
+            entries |= parcels.unpack(parcel)
+        measurement.evidence |= {name: entry.evidence for name, entry in entries.items()}
+        ranking = sorted(names, key=lambda name: -entries[name].described["gain"]["mean"])
+        trained, qualities = measurement.judges[REAL_ONLY], {name: entries[name].quality for name in names}
         described: dict[str, Any] = {
             "summary": "",
             "metric": trained.metric,
-            "real": gains[names[0]].overall.real,
-            "methods": {
-                name: {
-                    "verdict": "unproven" if protocol.shares_parts else verdict_on(gains[name]),
-                    **describe_comparison(gains[name]),
-                    "quality": (quality := qualities[name]) and quality.scores,
-                    "settings": measurement.syntheses[name].model.method.settings,
-                }
-                for name in sorted(names, key=lambda name: -gains[name].overall.mean)
-            },
+            "real": entries[names[0]].described["real"],
+            "methods": {name: entries[name].described for name in ranking},
             "measurement": describe_measurement(measurement, protocol, trained, *names),
-            "warnings": prepared.warnings,
+            "warnings": [*prepared.warnings, *(f"{name}: {text}" for name in names for text in entries[name].warnings)],
             "ledger": plan.ledger,
         }
         described["summary"] = ranking_sentence(described)
         write_compare_report(stage.draft / "report.html", described, train, qualities)
         written = write_document(stage.draft / "result.json", described | {"seconds": round(clock.elapsed, 1)})
     return Result(out, written)
+
+
+def _entry(name: str, measurement: Measurement, protocol: Protocol) -> _Entry:
+    gain, made = measurement.gain(name), measurement.syntheses[name]
+    quality = sample_quality(protocol.scoring[-1].train, made.items)
+    described = {
+        "verdict": "unproven" if protocol.shares_parts else verdict_on(gain),
+        **describe_comparison(gain),
+        "quality": quality and quality.scores,
+        "settings": made.model.method.settings,
+    }
+    return _Entry(described, quality, measurement.evidence[name], made.model.warnings)

@@ -3,18 +3,23 @@
 import itertools
 import math
 import os
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from flawsmith import team
 from flawsmith.api.loading import Source, load, load_beside, paths_among, positive, training_part
 from flawsmith.api.preparing import checkpoint_folder
 from flawsmith.api.timing import DEFAULT_TIME, Clock
-from flawsmith.data.dataset import DataSet
+from flawsmith.data.dataset import DataSet, Item
+from flawsmith.data.parcels import Parcels
 from flawsmith.data.splits import with_groups
 from flawsmith.errors import InputError
 from flawsmith.formats.writing import write_dataset
 from flawsmith.generators.base import Settings
 from flawsmith.generators.model import Model, fit_model
+from flawsmith.progress import listener
 from flawsmith.storage.models import load_model, save_model
 from flawsmith.storage.staging import staged
 from flawsmith.storage.tables import write_provenance
@@ -47,7 +52,8 @@ def fit(
 
     def fitted(train: DataSet, checkpoints: Path | None) -> Model:
         deadline = math.inf if steps or (preset == "paper" and time is None) else clock.deadline(SAVING_SECONDS)
-        return fit_model(method, train, Budget(deadline, steps, checkpoints=checkpoints), seed, preset, settings)
+        budget = Budget(deadline, steps, checkpoints=checkpoints, joint=True)
+        return _warned_of(fit_model(method, train, budget, seed, preset, settings))
 
     if out is None:
         return fitted(with_groups(training_part(load(data, good=good), window)), None)
@@ -56,7 +62,8 @@ def fit(
         model = fitted(
             train, checkpoint_folder(stage, train, method, time, steps, preset, seed, good, window, settings)
         )
-        save_model(model, stage.draft)
+        if team.leads():
+            save_model(model, stage.draft)
     return model
 
 
@@ -70,13 +77,32 @@ def generate(
 ) -> DataSet:
     """New items of each defect class: in memory, or written to `out` in the layout of the training data."""
     positive("--per-class", per_class)
-    fitted = model if isinstance(model, Model) else load_model(Path(model))
+    fitted = _warned_of(model if isinstance(model, Model) else load_model(Path(model)))
     examples = fitted.method.examples
     grounds = None if onto is None else fitted.method.usable_grounds(load_beside(onto, examples).real())
-    samples = itertools.chain.from_iterable(fitted.rounds(dict.fromkeys(examples.defects, per_class), seed, grounds))
+    rounds = fitted.rounds(dict.fromkeys(examples.defects, per_class), seed, grounds)
+    samples = _made_by_team(rounds, Parcels([*examples.items, *(grounds.items if grounds else ())]))
     if out is None:
         return examples.having(samples)
     with staged(Path(out), paths_among(model, onto, examples)) as stage:
+        if not team.leads():
+            deque(samples, 0)
+            return examples.having([])
         added = write_dataset(examples.having([]), samples, stage.draft)
         write_provenance(stage.draft / "synthetic.csv", added, fitted.name, seed)
     return examples.having(replace(item, content=Path(out) / item.name) for item in added)
+
+
+def _warned_of(model: Model) -> Model:
+    for warning in model.warnings:
+        listener().note(warning)
+    return model
+
+
+def _made_by_team(rounds: Iterator[Iterator[Item]], parcels: Parcels) -> Iterator[Item]:
+    """The members take the rounds in turn. The samples and their order are those of one process."""
+    if team.size() == 1:
+        yield from itertools.chain.from_iterable(rounds)
+    while turn := list(itertools.islice(rounds, team.size())):
+        for parcel in team.gathered(parcels.pack([item for own in team.share_of(turn) for item in own])):
+            yield from parcels.unpack(parcel)

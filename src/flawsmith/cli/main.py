@@ -6,7 +6,7 @@ import os
 import sys
 import time as clock
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ import typer
 from typer import Argument, Option
 
 import flawsmith
+from flawsmith import team
 from flawsmith.cli import show
 from flawsmith.cli.options import Data, Good, Json, JudgeName, Out, PerClass, Preset, Seed, Test, Time, Weights, Window
 from flawsmith.errors import InputError, TrainingError
@@ -33,14 +34,18 @@ def working(weights: Path | None = None) -> Iterator[None]:
     if weights:
         os.environ["FLAWSMITH_WEIGHTS"] = str(weights)
     try:
-        with counting_from(STARTED), shown_progress():
-            yield
+        with counting_from(STARTED), team.joined():
+            leads = team.leads()
+            with shown_progress() if leads else nullcontext():
+                yield
     except (InputError, TrainingError, OSError) as error:
         typer.echo(f"Error: {show.plain(error)}", err=True)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
     except KeyboardInterrupt:
         typer.echo("Stopped. Nothing was written; the same command goes on from its last checkpoint.", err=True)
         raise typer.Exit(INTERRUPTED) from None
+    if not leads:
+        raise typer.Exit
 
 
 def print_json(content: Any) -> None:

@@ -29,6 +29,7 @@ class Item:
     group: str = ""  # items of one physical part share a group; empty where unknown
     sources: tuple["Item", ...] = field(default=(), repr=False)  # the real items behind one that we made
     method: str = ""  # which method of a mix made it
+    warning: str = ""  # why a synthetic item should not be trusted
     # Names this content in the caches. It survives `replace`, so a relabelled item is not decoded again.
     cache_key: CacheKey = field(default_factory=CacheKey, repr=False)
 

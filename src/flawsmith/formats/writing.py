@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-import shutil
+import stat
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+
+from reflink_copy import reflink_or_copy
 
 from flawsmith.data.dataset import EXCERPT, SYNTHETIC_PREFIX, DataSet, Item
 from flawsmith.formats.folder import stem_of
@@ -48,7 +50,9 @@ def write_dataset(data: DataSet, synthetic: Iterable[Item], target: Path, other_
 def _put(content: Path | bytes, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(content, Path):
-        shutil.copyfile(content, path)
+        # A clone shares blocks until either file is edited, unlike a link. It would also inherit being read-only.
+        reflink_or_copy(content, path)
+        path.chmod(path.stat().st_mode | stat.S_IWUSR)
     else:
         path.write_bytes(content)
 

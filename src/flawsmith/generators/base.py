@@ -40,6 +40,10 @@ class Method:
         """Exactly `count` new items of a class. The first of each item's `sources` is an example of that class."""
         raise NotImplementedError
 
+    def collapsed(self) -> list[str]:
+        """The classes for which training ended in samples that are all alike."""
+        return self.settings.get("collapsed", [])
+
     def usable_grounds(self, onto: DataSet) -> DataSet:
         """The items of `onto` that `sample` may be given to paint on."""
         raise InputError("--onto: this method paints on no clean part. Leave --onto out.")

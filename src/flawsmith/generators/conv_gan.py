@@ -12,7 +12,7 @@ from flawsmith.data.images import ImageItem, ImageSet, survey
 from flawsmith.errors import InputError
 from flawsmith.generators.base import Settings
 from flawsmith.generators.super_resolution import SRCNN_STEPS, SuperResolution
-from flawsmith.generators.whole_image import SMALLEST_CANVAS, WholeImageGan
+from flawsmith.generators.whole_image import SMALLEST_CANVAS, WholeImageGan, start_at_shades
 from flawsmith.imaging.geometry import Size
 from flawsmith.imaging.laws import Law, fit_laws, histogram_of
 from flawsmith.imaging.pixel_space import PixelSpace, grey
@@ -81,10 +81,13 @@ class ConvGan(WholeImageGan):
         critic = ConvCritic(self.design).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         guide = frozen_stages(3, self.space.colours, self.device) if self.schedule.guided else None
         generator, (views, labels) = self.networks["generator"], self.real_views(data)
-        for label in labels.unique() if guide else ():
-            generator.get_buffer("shades")[label] = views[labels == label].mean((0, 2, 3)).clamp(-0.9, 0.9).atanh()
+        if guide:
+            start_at_shades(generator, views, labels)
         contest = AdversarialLesson(generator, critic, views, labels, self.schedule, guide)
-        return {"picture": train(contest, budget.part("picture"), self.schedule.steps, watch)} | curves
+        curves = {"picture": train(contest, budget.part("picture"), self.schedule.steps, watch)} | curves
+        generator.eval()
+        self.notice_collapse(views, labels)
+        return curves
 
     def view(self, item: ImageItem, rng: np.random.Generator, smallest: float) -> np.ndarray:
         if "windows" not in self.settings:

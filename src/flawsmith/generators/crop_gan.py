@@ -54,6 +54,9 @@ class CropGan(Painter):
         super().fit(data, budget)
         return self.gan.fit(self.crops, budget)
 
+    def collapsed(self) -> list[str]:
+        return self.gan.collapsed()
+
     def render(self, donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Generator) -> Patch:
         label = torch.tensor([self.gan.settings["classes"].index(donor.defect.label)], device=self.device)
         layers = from_canvas(from_batch(self.networks["generator"](label))[0].clip(0, 1), donor.size)

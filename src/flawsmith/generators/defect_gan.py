@@ -4,10 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from flawsmith.data.images import ImageSet
 from flawsmith.generators.base import Settings
+from flawsmith.generators.collapse import SAMPLES, has_collapsed
 from flawsmith.generators.painter import Painter, Patch, soft_patch
 from flawsmith.generators.transplant import feather_for, transplanted
 from flawsmith.imaging.geometry import Size, blur
@@ -48,7 +50,16 @@ class DefectGan(Painter):
 
         stages = frozen_stages(2, self.space.colours, self.device)
         lesson = ProjectedLesson(self.networks["generator"], forge, stages, views, labels)
-        return {"defects": train(lesson, budget.part("defects"), MAX_STEPS)}
+        curves = train(lesson, budget.part("defects"), MAX_STEPS)
+
+        @torch.no_grad()
+        def collapsed(number: int) -> bool:
+            rows = (labels == number).nonzero()[:SAMPLES, 0]
+            surface = F.pad(surfaces[rows], (0, 0, 0, 0, 0, 1))  # its own variety must not count
+            return has_collapsed(forge(self.networks["generator"], rows)[0] - surface, views[rows] - surface)
+
+        self.settings["collapsed"] = [label for number, label in enumerate(self.classes) if collapsed(number)]
+        return {"defects": curves}
 
     def render(self, donor: Donor, size: Size, ground: np.ndarray, rng: np.random.Generator) -> Patch:
         """The network gives shape and shade. Where the defect is larger than its canvas, real grain fills in."""

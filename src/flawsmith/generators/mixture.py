@@ -8,6 +8,7 @@ import numpy as np
 
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.generators.base import Method, Settings
+from flawsmith.generators.collapse import MARK
 from flawsmith.generators.mixes import Mix, Portion, default_mix, methods_in
 from flawsmith.generators.model import build_method, resolve_settings
 from flawsmith.seeds import derive_seed, random_stream
@@ -28,7 +29,8 @@ class Mixture(Method):
     @classmethod
     def resolve(cls, data: DataSet, given: Settings) -> Settings:
         # A class to which nothing is to be added can still be asked for by `generate`.
-        mix = default_mix(data) | {label: own for label, own in given.get("wanted", {}).items() if own}
+        mix = {label: own for label, own in given.get("wanted", {}).items() if own}
+        mix = mix if mix.keys() >= set(data.defects) else default_mix(data) | mix
         distinct = {_key(portion): portion for own in mix.values() for portion in own}
         parts = {
             key: {"method": own["method"], "settings": resolve_settings(own["method"], data, "quick", own["settings"])}
@@ -50,8 +52,10 @@ class Mixture(Method):
         shares = np.cumsum([0, *(own["per_real"] for own in portions)])
         counts = np.diff(np.floor(count * shares / shares[-1] + random_stream(seed).random()).astype(int))
         for number, (portion, own) in enumerate(zip(portions, counts.tolist(), strict=True)):
-            made = self.parts[_key(portion)].sample(label, own, derive_seed(seed, number), onto) if own else ()
-            yield from (replace(item, method=portion["method"]) for item in made)
+            part = self.parts[_key(portion)]
+            made = part.sample(label, own, derive_seed(seed, number), onto) if own else ()
+            warning = MARK if label in part.collapsed() else ""
+            yield from (replace(item, method=portion["method"], warning=warning) for item in made)
 
     def usable_grounds(self, onto: DataSet) -> DataSet:
         painter = next((part for part in self.parts.values() if part.paints), None)

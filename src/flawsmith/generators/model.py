@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -12,6 +12,7 @@ import torch
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.errors import InputError
 from flawsmith.generators.base import Method, Settings
+from flawsmith.generators.collapse import MARK, collapse_warnings
 from flawsmith.generators.registry import find_method
 from flawsmith.progress import listener
 from flawsmith.seeds import derive_seed
@@ -34,6 +35,10 @@ class Model:
     curves: dict[str, Curves] = field(default_factory=dict, repr=False)
     steps: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def warnings(self) -> list[str]:
+        return collapse_warnings(self.method.collapsed())
+
     def rounds(self, counts: Mapping[str, int], seed: int, onto: DataSet | None = None) -> Iterator[Iterator[Item]]:
         """The samples in rounds that each serve every class, so that stopping early leaves none out."""
         examples = self.method.examples
@@ -41,15 +46,17 @@ class Model:
         size = max(1, min(ROUND, ROUND_PIXELS // pixels))
         for start in range(0, max(counts.values(), default=0), size):
             listener().update("writing samples", start / max(counts.values()))
-            yield itertools.chain.from_iterable(
-                self._draw(label, min(size, count - start), derive_seed(seed, label, start), onto)
+            draws = [
+                (label, min(size, count - start), derive_seed(seed, label, start), onto)
                 for label, count in counts.items()
                 if count > start
-            )
+            ]
+            yield itertools.chain.from_iterable(itertools.starmap(self._draw, draws))
 
     def _draw(self, label: str, count: int, seed: int, onto: DataSet | None) -> list[Item]:
         with seeded(seed, self.method.device), torch.no_grad():
-            return list(self.method.sample(label, count, seed, onto))
+            made = list(self.method.sample(label, count, seed, onto))
+        return [replace(item, warning=MARK) for item in made] if label in self.method.collapsed() else made
 
 
 def fit_model(

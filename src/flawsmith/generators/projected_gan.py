@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from flawsmith.data.images import ImageItem, ImageSet, thumbnails
 from flawsmith.generators.base import Settings
 from flawsmith.generators.detail import LARGEST_SIDE, Detailer
-from flawsmith.generators.whole_image import WholeImageGan, looks_of
+from flawsmith.generators.whole_image import WholeImageGan, looks_of, start_at_shades
 from flawsmith.imaging.geometry import Size, within_area
 from flawsmith.networks.styled import ByMode, StyledGenerator
 from flawsmith.pretrained import frozen_stages
 from flawsmith.training.budget import Budget
 from flawsmith.training.loop import Curves, train
-from flawsmith.training.projected import ProjectedLesson
+from flawsmith.training.projected import BATCH, ProjectedLesson
 
 PICTURE_SHARE, MODES = 0.75, 4
 # With few images, longer training only learns them by heart.
@@ -27,7 +27,8 @@ MAX_STEPS, MAX_DETAIL_STEPS = 8000, 3000
 class ProjectedGan(WholeImageGan):
     def __init__(self, examples: ImageSet, settings: Settings) -> None:
         super().__init__(examples, settings)
-        self.styled = StyledGenerator(self.canvas, self.space.channels, MODES * len(self.classes), self.framing.fixed)
+        modes, breadth = MODES * len(self.classes), settings.get("breadth", 1)
+        self.styled = StyledGenerator(self.canvas, self.space.channels, modes, self.framing.fixed, breadth)
         self.generator = self.networks["generator"] = ByMode(self.styled, len(self.classes), MODES)
         self.detailer = None
         if math.prod(settings["size"]) > math.prod(self.canvas):
@@ -40,15 +41,15 @@ class ProjectedGan(WholeImageGan):
     def fit(self, data: ImageSet, budget: Budget) -> dict[str, Curves]:
         part = budget.part("picture", PICTURE_SHARE if self.detailer else 1)
         views, labels = self.real_views(data, self._find_modes(data))
-
-        self.styled.start_from(views, labels)
+        start_at_shades(self.styled, views, labels)
 
         def forge(generator: nn.Module, rows: Tensor) -> tuple[Tensor, float]:
             return generator(labels[rows]), 0.0
 
         stages = frozen_stages(3, self.space.colours, self.device)
-        lesson = ProjectedLesson(self.styled, forge, stages, views, labels)
+        lesson = ProjectedLesson(self.styled, forge, stages, views, labels, self.settings.get("batch", BATCH))
         curves = {"picture": train(lesson, part, MAX_STEPS)}
+        self.notice_collapse(views, labels // MODES)
         if self.detailer:
             detail = self.detailer.lesson(data, self.framing, self.device)
             curves["detail"] = train(detail, budget.part("detail"), MAX_DETAIL_STEPS)

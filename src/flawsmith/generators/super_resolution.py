@@ -18,6 +18,8 @@ IMAGES, CROP = 120, 48
 class SuperResolution(Lesson):
     """`size` is that of the doubled images, so its sides are even."""
 
+    recordable = False
+
     def __init__(self, network: nn.Module, data: ImageSet, space: PixelSpace, size: Size, device: torch.device) -> None:
         super().__init__(device)
         self.network, items = network, data.at_most(max(2, IMAGES // len(data.classes))).items

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from flawsmith.data.signals import SignalSet, random_windows
 from flawsmith.generators.base import Settings
+from flawsmith.generators.collapse import SAMPLES, has_collapsed
 from flawsmith.generators.waves import Wave, WaveMethod, waves_of
 from flawsmith.networks.spectral import SpectrumCritic, SpectrumEncoder, SpectrumGenerator
 from flawsmith.seeds import random_stream
@@ -76,25 +77,37 @@ class VaeGan(WaveMethod):
             settings["rate"],
             settings["decays"],
         )
-        return {"spectra": train(lesson, budget.part("spectra"), settings["steps"])}
+        curves = train(lesson, budget.part("spectra"), settings["steps"])
+
+        @torch.no_grad()
+        def collapsed(number: int) -> bool:
+            real = spectra[:SAMPLES, number]
+            return has_collapsed(self._magnitudes(real, number), real)
+
+        settings["collapsed"] = [label for number, label in enumerate(self.classes) if collapsed(number)]
+        return {"spectra": curves}
 
     def make(self, label: str, count: int, rng: np.random.Generator) -> list[Wave]:
         windows, sources = random_windows(self.examples.by_class[label], count, rng)
-        models, number = len(self.classes), self.classes.index(label)
-        latents = torch.randn(count, models, self.settings["latent"], device=self.device)
-        # A plain VAE samples its prior. The paper's generator always starts from an encoded real window.
-        if self.settings["encoder"] and self.settings["critic"]:
-            seen = _compressed(self._spectra(windows) / self._usual[number]).repeat(1, models, 1)
-            mean, log_variance = self.networks["encoder"](seen)
-            latents = mean + latents * (log_variance / 2).exp()
-        made = self.networks["generator"](latents).unflatten(1, (models, -1))[:, number]
-        magnitudes = (_expanded(made) * self._usual[number]).transpose(1, 2).cpu().numpy()
+        magnitudes = self._magnitudes(self._spectra(windows), self.classes.index(label)).transpose(1, 2).cpu().numpy()
         return waves_of(with_magnitudes(windows, magnitudes), sources)
 
     def notes(self) -> list[str]:
         return [
             "The model makes magnitude spectra. Each waveform takes its phase, level and offset from a real window."
         ]
+
+    def _magnitudes(self, real: Tensor, number: int) -> Tensor:
+        """A new spectrum of one class for each real one."""
+        models = len(self.classes)
+        latents = torch.randn(len(real), models, self.settings["latent"], device=self.device)
+        # A plain VAE samples its prior. The paper's generator always starts from an encoded real window.
+        if self.settings["encoder"] and self.settings["critic"]:
+            mean, log_variance = self.networks["encoder"](_compressed(real / self._usual[number]).repeat(1, models, 1))
+            latents = mean + latents * (log_variance / 2).exp()
+        return (
+            _expanded(self.networks["generator"](latents).unflatten(1, (models, -1))[:, number]) * self._usual[number]
+        )
 
     @property
     def _usual(self) -> Tensor:

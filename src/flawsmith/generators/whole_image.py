@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey, thumbnails, typical_size
 from flawsmith.generators.base import Method, Settings
+from flawsmith.generators.collapse import SAMPLES, has_collapsed
 from flawsmith.generators.finishing import finish
 from flawsmith.imaging.framing import Framing
 from flawsmith.imaging.geometry import Size, resize, within_area
@@ -83,6 +85,16 @@ class WholeImageGan(Method):
 
         return thread_map(full_size, range(count))
 
+    @torch.no_grad()
+    def notice_collapse(self, views: Tensor, classes: Tensor) -> None:
+        """Pictures are compared without their grain, which varies even after a collapse."""
+
+        def collapsed(number: int) -> bool:
+            made = self.networks["generator"](torch.full((SAMPLES,), number, device=self.device))
+            return has_collapsed(F.avg_pool2d(made, 4), F.avg_pool2d(views[classes == number], 4))
+
+        self.settings["collapsed"] = [label for number, label in enumerate(self.classes) if collapsed(number)]
+
     def enlarge(self, small: np.ndarray, likes: Sequence[ImageItem]) -> Sequence[np.ndarray]:
         """The generated pictures, as large as the networks can make them."""
         return list(small)
@@ -104,6 +116,12 @@ class WholeImageGan(Method):
     def _example_looks(self) -> dict[str, np.ndarray]:
         by_class = self.examples.by_class
         return {label: looks_of(thumbnails(by_class[label], self.space, self.canvas)) for label in self.classes}
+
+
+def start_at_shades(generator: nn.Module, views: Tensor, labels: Tensor) -> None:
+    """Begin at each class's mean colour, to which a critic on pretrained features is nearly blind."""
+    for label in labels.unique():
+        generator.get_buffer("shades")[label] = views[labels == label].mean((0, 2, 3)).clamp(-0.9, 0.9).atanh()
 
 
 def looks_of(pictures: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The contract that every judge keeps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
@@ -45,6 +45,9 @@ class Judge:
 
     def load_state(self, state: dict[str, Tensor]) -> None:
         self.networks.load_state_dict(state)
+
+    def prepare(self, items: Sequence[Any]) -> None:
+        """Fill the caches with what every training on these items would work out."""
 
     def fit(self, data: DataSet, budget: Budget) -> Curves:
         raise NotImplementedError

@@ -56,6 +56,9 @@ class Classifier(Judge):
     def build(self) -> nn.Module:
         return SmallCnn(self.space.channels, len(self.classes))
 
+    def prepare(self, items: Sequence[ImageItem]) -> None:
+        embed(items, FEATURES, self.space)
+
     def fit(self, data: ImageSet, budget: Budget) -> Curves:
         self.linear.fit(embed(data.items, FEATURES, self.space), self._numbers(data.items))
         return self.fit_network(data, budget)

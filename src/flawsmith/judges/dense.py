@@ -1,6 +1,7 @@
 """What the segmenter and the detector share: a working scale, random crops, and fine-tuning."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import ClassVar
@@ -17,6 +18,7 @@ from flawsmith.imaging.geometry import Size, resize, within_area
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.judges.base import Judge, Settings
 from flawsmith.networks.dense import DenseNetwork
+from flawsmith.parallel import thread_map
 from flawsmith.pretrained import resnet_stages
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import fast_precision, to_batch
@@ -59,10 +61,14 @@ class DenseJudge(Judge):
         """Each crop is its image, and the affine map from that image at working size."""
         raise NotImplementedError
 
+    def prepare(self, items: Sequence[ImageItem]) -> None:
+        deque(thread_map(self.working_pixels, items), 0)
+
     def fit(self, data: ImageSet, budget: Budget) -> Curves:
-        rng, defects = np.random.default_rng(int(torch.randint(2**31, ()))), data.defects
+        defects = data.defects
 
         def batch_loss() -> Tensor:
+            rng = np.random.default_rng(int(torch.randint(2**31, ())))
             # Half the crops show a defect, of each class alike. The rest fall anywhere.
             labels = [defects[rng.integers(len(defects))] if row % 2 else None for row in range(self.batch)]
             crops = [self._place_crop(data, label, rng) for label in labels]
@@ -72,6 +78,8 @@ class DenseJudge(Judge):
 
         lesson = SupervisedLesson(self.network.head, batch_loss, HEAD_RATE, self.device)
         lesson.optimiser.add_param_group({"params": list(self.network.stages[1:].parameters()), "lr": BODY_RATE})
+        lesson.add_module("body", self.network.stages)
+        lesson.recordable = False  # the crops are cut on the host
         return train(lesson, budget, self.full_steps)
 
     def warp(self, layer: np.ndarray, move: np.ndarray, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:

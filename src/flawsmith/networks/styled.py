@@ -73,22 +73,18 @@ class StyledGenerator(nn.Module):
     WIDTHS = (64, 64, 64, 48, 32)
     shades: Tensor
 
-    def __init__(self, size: tuple[int, int], channels: int, classes: int, fixed: bool) -> None:
+    def __init__(self, size: tuple[int, int], channels: int, classes: int, fixed: bool, breadth: int = 1) -> None:
         super().__init__()
         self.size, self.mapping = size, Mapping(classes)
-        self.field = (self.WIDTHS[0], *(math.ceil(side / 16) for side in size))
-        self.start = nn.Parameter(torch.randn(self.field) if fixed else torch.zeros(self.WIDTHS[0], 1, 1))
-        steps = enumerate(pairwise(self.WIDTHS))
+        widths = [breadth * width for width in self.WIDTHS]
+        self.field = (widths[0], *(math.ceil(side / 16) for side in size))
+        self.start = nn.Parameter(torch.randn(self.field) if fixed else torch.zeros(widths[0], 1, 1))
+        steps = enumerate(pairwise(widths))
         self.layers = nn.ModuleList(StyledConv(*widths, wraps=depth < 3 and not fixed) for depth, widths in steps)
-        self.output = PixelOutput(self.WIDTHS[-1], channels)
+        self.output = PixelOutput(widths[-1], channels)
         self.tone = nn.Linear(STYLE, 2 * channels)
         nn.init.zeros_(self.tone.weight)
         self.register_buffer("shades", torch.zeros(classes, channels))
-
-    def start_from(self, images: Tensor, labels: Tensor) -> None:
-        """Begin at each class's mean colour, to which a critic on pretrained features is nearly blind."""
-        for label in labels.unique():
-            self.shades[label] = images[labels == label].mean((0, 2, 3)).clamp(-0.9, 0.9).atanh()
 
     def forward(self, labels: Tensor) -> Tensor:
         style = self.mapping(labels)

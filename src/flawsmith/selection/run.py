@@ -14,10 +14,11 @@ from flawsmith.selection.trial import JUDGING_WEIGHT, REAL_ONLY, Measurement, Sy
 from flawsmith.selection.verdict import Verdict, harms, verdict_on
 from flawsmith.selection.worth import worth_in_real_examples
 from flawsmith.training.budget import Budget
+from flawsmith.training.device import has_gpu
 
 CHOOSING_SHARE, COMMAND_SHARE, COMMAND_LIMIT = 0.4, 0.6, 0.9
-# With this long for the search, a GAN can be fitted in each fold and still be judged.
-GAN_SECONDS = 1200
+# With this long for the search, a GAN can be fitted in each fold and still be judged: without a GPU, and with one.
+GAN_SECONDS = {False: 1200, True: 90}
 
 
 @dataclass
@@ -60,7 +61,7 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[st
     if protocol.shares_parts:
         verdict = "unproven"
         notes.append("Each defect shows on a single part, so no other part could be scored. Add a second one.")
-    if workshop.hurried:
+    if workshop.judging.hurried:
         verdict = "unproven"
         notes.append(f"The judge had time for only {measurement.steps} steps, too few to trust. Allow more --time.")
 
@@ -71,7 +72,7 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[st
         shipped = (
             workshop.synthesise(sources[arm], train, final.part(arm, 1 - JUDGING_WEIGHT / refitting)) if arm else None
         )
-        judge, _ = workshop.train_judge(train, shipped.items if shipped else [], 0, final.part("judge"))
+        judge, _ = workshop.judging.train(train, shipped.items if shipped else [], 0, final.part("judge"))
     if shipped and not shipped.items:
         notes.append("The filter dropped every sample.")
     if not shipped or not shipped.items:
@@ -95,7 +96,7 @@ def _decide(protocol: Protocol, workshop: Workshop, budget: Budget, command: lis
             own = budget.part("choosing", COMMAND_SHARE if command else CHOOSING_SHARE)
             limit = budget.part("choosing", COMMAND_LIMIT)
             scorer = CommandScorer(command, workshop.scratch, limit) if command else JudgeScorer(workshop)
-            mixes = candidate_mixes(protocol.train, with_gan=own.seconds_left > GAN_SECONDS)
+            mixes = candidate_mixes(protocol.train, with_gan=own.seconds_left > GAN_SECONDS[has_gpu()])
             recipe.mix, trials = search(splits, mixes, workshop, scorer, own)
         elif command:
             raise InputError(

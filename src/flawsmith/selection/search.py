@@ -13,6 +13,7 @@ from flawsmith.generators.mixes import Mix
 from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
 from flawsmith.selection.belief import best_mix, prior_for, ranked
+from flawsmith.selection.judging import Trial
 from flawsmith.selection.trial import REAL_ONLY, Workshop
 from flawsmith.training.budget import Budget
 
@@ -35,17 +36,25 @@ class Scorer(Protocol):
 
 class JudgeScorer:
     def __init__(self, workshop: Workshop) -> None:
-        self.workshop = workshop
+        self.judging = workshop.judging
         self.found: dict[str, dict[int, list[Evidence]]] = {}  # by arm and seed
+        self.waiting: list[tuple[str, Trial]] = []  # to run side by side
 
     def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None:
-        judge, _ = self.workshop.train_judge(split.train, added, seed, budget)
-        self.found.setdefault(arm, {}).setdefault(seed, []).append(judge.examine(split.held))
+        self.waiting.append((arm, Trial(split.train, added, split.held, seed, budget)))
+        if not self.judging.schedule:  # the first trial sets the steps by the clock
+            self._catch_up()
 
     def comparison(self, arm: str) -> Comparison:
+        self._catch_up()
         own = self.found[arm]
         real = [Evidence.joined(self.found[REAL_ONLY][seed][: len(parts)]) for seed, parts in own.items()]
         return compare_arms(real, [Evidence.joined(parts) for parts in own.values()])
+
+    def _catch_up(self) -> None:
+        waiting, self.waiting = self.waiting, []
+        for (arm, trial), judged in zip(waiting, self.judging.run([trial for _, trial in waiting]), strict=True):
+            self.found.setdefault(arm, {}).setdefault(trial.seed, []).append(judged.evidence)
 
 
 def search(
@@ -70,18 +79,18 @@ def search(
         try:
             for fold, arm in itertools.product(folds, (REAL_ONLY, *alive)):
                 try_once(arm, fold, seed, budget.lasting(f"fold {fold + 1}/{arm}", each))
+                if workshop.judging.hurried:
+                    # A model that has barely begun to learn says nothing about its data.
+                    workshop.judging.schedule = []
+                    return next(iter(mixes.values())), {}
         except OutOfTimeError:
             if not trials:
                 raise
             break
-        if workshop.hurried:
-            # A model that has barely begun to learn says nothing about its data.
-            workshop.judge_schedule = []
-            return next(iter(mixes.values())), {}
         trials |= {arm: scorer.comparison(arm) for arm in alive}
         pace = (time.monotonic() - began) / runs
         alive = [arm for arm in ranked(trials, prior) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]
-    workshop.judge_schedule = []  # trials are short, and must not hold back the measurement
+    workshop.judging.schedule = []  # trials are short, and must not hold back the measurement
     return best_mix(mixes, trials, prior, workshop.judge.guards, by_class=splits[0].train.annotated), trials
 
 

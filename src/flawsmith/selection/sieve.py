@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from flawsmith.data.cache import PREVIEWS
 from flawsmith.data.crops import defect_crops
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.data.images import ImageItem
@@ -44,7 +45,7 @@ class Sieve:
     def _broken(self, samples: list[Item]) -> list[Item]:
         def whole(item: Item) -> bool:
             _, spread, clipped = _levels(item)
-            return spread >= self.least_spread and clipped <= self.most_clipped  # both fail for NaN
+            return not item.warning and spread >= self.least_spread and clipped <= self.most_clipped  # NaN fails
 
         return [item for item in samples if not whole(item)]
 
@@ -78,7 +79,12 @@ def _lit_alike(sample: Item, source: Item) -> bool:
     return np.allclose(_levels(sample)[:2], _levels(source)[:2], rtol=SAME_LIGHT)
 
 
-def _levels(item: Any) -> tuple[float, float, float]:
+def _levels(item: Any) -> np.ndarray:
     """The mean, the spread, and the share of values that lie at either extreme."""
-    values = item.preview() if isinstance(item, ImageItem) else item.samples()
-    return values.mean(), values.std(), ((values == values.min()) | (values == values.max())).mean()
+
+    def of(values: np.ndarray) -> np.ndarray:
+        return np.array([values.mean(), values.std(), ((values == values.min()) | (values == values.max())).mean()])
+
+    if isinstance(item, ImageItem):
+        return PREVIEWS.get((item.cache_key, "levels"), lambda: of(item.preview()))
+    return of(item.samples())

@@ -1,11 +1,9 @@
 """Fits generators and judges on splits, within a budget."""
 
-import itertools
-import json
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,14 +12,15 @@ from flawsmith.data.splits import Split
 from flawsmith.generators.mixes import Mix, counts_of, default_mix, methods_in
 from flawsmith.generators.model import Model, fit_model
 from flawsmith.generators.registry import find_method
-from flawsmith.judges.base import Judge, Settings
+from flawsmith.judges.base import Judge
 from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Comparison, compare_arms
 from flawsmith.seeds import derive_seed
+from flawsmith.selection.judging import Judged, Judging, Trial
 from flawsmith.selection.recipe import Recipe
 from flawsmith.selection.sieve import Dropped, Sieve
 from flawsmith.training.budget import Budget
-from flawsmith.training.device import best_device, seeded
+from flawsmith.training.lanes import lanes
 from flawsmith.training.loop import Curves
 
 REAL_ONLY = "real only"
@@ -65,14 +64,10 @@ class Workshop:
     recipe: Recipe
     judge: type[Judge]
     scratch: Path
-    judge_schedule: list[int] = field(default_factory=list)  # the first training sets the steps for all
     _sieves: dict[tuple[Item, ...], Sieve] = field(default_factory=dict)
-    _settings: dict[tuple[Item, ...], Settings] = field(default_factory=dict)
 
-    @property
-    def hurried(self) -> bool:
-        """Whether the judge gets too few steps to be trusted."""
-        return bool(self.judge_schedule) and self.judge_schedule[-1] < self.judge.full_steps / 4
+    def __post_init__(self) -> None:
+        self.judging = Judging(self.judge, self.recipe.seed)
 
     def weight(self, sources: Collection[Source], task: str) -> float:
         names = ([source] if isinstance(source, str) else methods_in(source) for source in sources)
@@ -117,22 +112,11 @@ class Workshop:
                 break
         return items
 
-    def train_judge(self, real: DataSet, added: Sequence[Item], seed: int, budget: Budget) -> tuple[Judge, Curves]:
-        if self.judge_schedule:
-            budget.ledger[budget.stage] = self.judge_schedule
-        if real.items not in self._settings:
-            self._settings[real.items] = json.loads(json.dumps(self.judge.resolve(real)))
-        with seeded(derive_seed(self.recipe.seed, "judge", seed), best_device()):
-            judge = self.judge(self._settings[real.items])
-            curves = judge.fit(real.having([*real.items, *added]), replace(budget, checkpoints=None))
-        self.judge_schedule = budget.ledger[budget.stage]
-        return judge, curves
-
     def measure(self, splits: Sequence[Split], sources: Mapping[str, Source], budget: Budget) -> Measurement:
         """Train the judge on each split with real data only, and with each source's samples added."""
         task = splits[0].train.task
         found: dict[tuple[str, int], list[Evidence]] = {}
-        judges, curves = {}, {}
+        first: dict[str, Judged] = {}
         for number, split in enumerate(splits):
             own = budget.part(f"fold {number + 1}" if len(splits) > 1 else "all", 1 / (len(splits) - number))
             syntheses = {}
@@ -141,19 +125,30 @@ class Workshop:
                 part = own.part(name, self.weight([source], task) / later)
                 syntheses[name] = self.synthesise(source, split.train, part)
             arms = {REAL_ONLY: [], **{name: synthesis.items for name, synthesis in syntheses.items()}}
-            for seed in itertools.count():
-                began = time.monotonic()
-                for arm, added in arms.items():
-                    part = own.part(f"judge/{arm}/seed {seed + 1}", 0.7 / (len(arms) * FEWEST_SEEDS))
-                    judge, curve = self.train_judge(split.train, added, seed, part)
-                    found.setdefault((arm, seed), []).append(judge.examine(split.held))
-                    if not seed:
-                        judges[arm], curves[arm] = judge, curve
-                seconds = time.monotonic() - began
-                # Further seeds leave time for a learning curve.
-                if (seed + 1 >= FEWEST_SEEDS and own.seconds_left < 2.3 * seconds) or seed + 1 == MOST_SEEDS:
-                    budget.ledger.setdefault(f"{budget.stage}/seeds", [seed + 1])
-                if budget.ledger.get(f"{budget.stage}/seeds") == [seed + 1]:
-                    break
+            began = time.monotonic()
+            for arm, seed, judged in self._judge_seeds(split, arms, own, f"{budget.stage}/seeds"):
+                found.setdefault((arm, seed), []).append(judged.evidence)
+                first |= {} if seed else {arm: judged}
         evidence = {arm: [Evidence.joined(parts) for (own, _), parts in found.items() if own == arm] for arm in arms}
-        return Measurement(evidence, syntheses, judges, curves, self.judge_schedule[-1], seconds / len(arms))
+        judges, curves = {arm: own.judge for arm, own in first.items()}, {arm: own.curves for arm, own in first.items()}
+        each = (time.monotonic() - began) / len(found)
+        return Measurement(evidence, syntheses, judges, curves, self.judging.schedule[-1], each)
+
+    def _judge_seeds(
+        self, split: Split, arms: Mapping[str, Sequence[Item]], budget: Budget, entry: str
+    ) -> Iterator[tuple[str, int, Judged]]:
+        """As many seeds as the ledger's `entry` says. Without one, the clock decides it."""
+        done, share = 0, 0.7 / (len(arms) * FEWEST_SEEDS)
+        while done < (most := budget.ledger.get(entry, [MOST_SEEDS])[0]):
+            at_once = max(1, lanes() // len(arms)) if done and not self.judging.teamwork else 1
+            began, seeds = time.monotonic(), range(done, done := min(most, done + at_once))
+            pairs = [(arm, seed) for seed in seeds for arm in arms]
+            trials = [
+                Trial(split.train, arms[arm], split.held, seed, budget.part(f"judge/{arm}/seed {seed + 1}", share))
+                for arm, seed in pairs
+            ]
+            yield from ((*pair, judged) for pair, judged in zip(pairs, self.judging.run(trials), strict=True))
+            # Further seeds leave time for a learning curve.
+            affordable = done < FEWEST_SEEDS or budget.seconds_left > 2.3 * (time.monotonic() - began)
+            if self.judging.least([affordable]) == [False] or done == MOST_SEEDS:
+                budget.ledger.setdefault(entry, [done])

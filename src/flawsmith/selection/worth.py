@@ -7,6 +7,7 @@ from flawsmith.data.dataset import DataSet
 from flawsmith.data.splits import Split, cross_validation, unit_counts
 from flawsmith.metrics.evidence import Evidence
 from flawsmith.metrics.gain import Gain, compare_arms
+from flawsmith.selection.judging import Trial
 from flawsmith.selection.trial import REAL_ONLY, Measurement, Workshop
 from flawsmith.training.budget import Budget
 
@@ -24,11 +25,13 @@ def worth_in_real_examples(
     if gain.low <= 0 or not halvable or not budget.ledger.setdefault(budget.stage, [int(affordable)])[0]:
         return None
 
-    def with_half(split: Split, seed: int) -> Evidence:
-        judge, _ = workshop.train_judge(_half(split.train, seed), [], seed, budget.part(f"seed {seed + 1}"))
-        return judge.examine(split.held)
-
-    halved = [Evidence.joined([with_half(split, seed) for split in splits]) for seed in range(SEEDS)]
+    trials = [
+        Trial(_half(split.train, seed), [], split.held, seed, budget.part(f"seed {seed + 1}"))
+        for split in splits
+        for seed in range(SEEDS)
+    ]
+    found = [judged.evidence for judged in workshop.judging.run(trials)]
+    halved = [Evidence.joined(found[seed::SEEDS]) for seed in range(SEEDS)]
     doubling = compare_arms(halved, measurement.evidence[REAL_ONLY][:SEEDS]).overall
     if doubling.low <= 0:
         return None

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file as save_arrays
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import save as packed_arrays
+from safetensors.torch import load_file
 
 from flawsmith.data.dataset import DataSet
 from flawsmith.errors import InputError
@@ -23,7 +23,7 @@ from flawsmith.generators.model import Model, build_method
 from flawsmith.judges.base import Judge
 from flawsmith.judges.registry import JUDGES
 from flawsmith.storage.documents import read_document, write_document
-from flawsmith.training.checkpoints import portable
+from flawsmith.training.checkpoints import save_tensors
 
 EXAMPLE_FIELDS = ("label", "group", "rate", "rpm", "window", "span", "picked")
 
@@ -40,12 +40,12 @@ def save_model(model: Model, folder: Path) -> None:
         "examples": [{"name": item.name, "label": item.label, "group": item.group, **more} for item, more in kept],
     }
     write_document(folder / "generator.json", described)
-    save_file(portable(method.networks.state_dict()), folder / "generator.safetensors")
+    save_tensors(method.networks.state_dict(), folder / "generator.safetensors")
     # The examples are kept as a small data set in the user's own layout, which `generate` writes again.
     with tempfile.TemporaryDirectory(dir=folder) as loose:
         write_dataset(examples.having(item for item, _ in kept), [], Path(loose))
         files = {name: np.fromfile(Path(loose, name), np.uint8) for name in Folder.scan(Path(loose)).files}
-    save_arrays(files, folder / "examples.safetensors")
+    (folder / "examples.safetensors").write_bytes(packed_arrays(files))
 
 
 def load_model(folder: Path) -> Model:
@@ -59,7 +59,7 @@ def load_model(folder: Path) -> Model:
 
 def save_judge(judge: Judge, folder: Path) -> None:
     write_document(folder / "judge.json", {"judge": judge.name, "settings": judge.settings})
-    save_file(portable(judge.state()), folder / "judge.safetensors")
+    save_tensors(judge.state(), folder / "judge.safetensors")
 
 
 def load_judge(folder: Path) -> Judge:

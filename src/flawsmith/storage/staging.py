@@ -1,6 +1,7 @@
 """Makes an output folder appear whole or not at all."""
 
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from flawsmith import team
 from flawsmith.errors import InputError
 
 
@@ -30,7 +32,14 @@ def check_output(out: Path, inputs: Iterable[Path]) -> None:
 
 @contextmanager
 def staged(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Stage]:
-    """Work in a hidden folder beside `out`, and rename the draft when the block ends well."""
+    """Work in a hidden folder beside `out`, and rename the draft when the block ends well.
+
+    Whatever the other members of a team put in their stages is thrown away.
+    """
+    if not team.leads():
+        with tempfile.TemporaryDirectory(prefix="flawsmith-") as own:
+            yield Stage(Path(own), Path(own), Path(own))
+        return
     check_output(out, inputs)
     out = out.resolve()
     work = out.with_name(f".{out.name}.partial")

@@ -1,17 +1,20 @@
 """The engine-blade paper: GoogLeNet on raw, affine and ACGAN data, and the samples' likeness to the originals."""
 
 import json
+import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
 
+from flawsmith import team
 from flawsmith.data.images import ImageItem, ImageSet, pixel_space, thumbnails
 from flawsmith.data.splits import Split
 from flawsmith.generators.conv_gan import ConvGan
-from flawsmith.generators.model import build_method, fit_model, resolve_settings
+from flawsmith.generators.model import fit_model, resolve_settings
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import resize
 from flawsmith.imaging.preparation import cleaned
@@ -23,6 +26,7 @@ from flawsmith.studies.gan_bench import SHOWN, whole_images
 from flawsmith.studies.notebook import Notebook
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, seeded
+from flawsmith.training.pace import time_steps
 
 TITLE = "ACGAN with pre-augmentation"
 IMAGES, PER_IMAGE, SEEDS, LOOKS, TIMED_STEPS = 210, 20, 3, 6, 4
@@ -36,12 +40,13 @@ NEW, LEAST_NOISE = 0.9, 0.01
 
 def run(data: ImageSet, test: ImageSet | None, notebook: Notebook) -> None:
     bench = _Bench(notebook, whole_images(data, test, IMAGES, notebook.seed))
-    steps, seconds = notebook.arm("steps", bench.plan_steps)
-    gan = notebook.arm("generator", partial(bench.describe_generator, seconds))
-    found = {
-        arm: [notebook.arm(f"{arm}/{seed}", partial(bench.classify, arm, seed, steps)) for seed in range(SEEDS)]
-        for arm in PUBLISHED
-    }
+    steps, seconds = notebook.once("steps", bench.plan_steps)
+    bench.fit_generator(seconds)
+    gan = notebook.once("generator", bench.describe_generator)
+    runs = notebook.arms(
+        {f"{arm}/{seed}": partial(bench.classify, arm, seed, steps) for arm in PUBLISHED for seed in range(SEEDS)}
+    )
+    found = {arm: [runs[f"{arm}/{seed}"] for seed in range(SEEDS)] for arm in PUBLISHED}
     accuracy = {arm: np.array([own["accuracy"] for own in seeds]) for arm, seeds in found.items()}  # seed, look, (x, y)
     final = {arm: own[:, -1, 1] for arm, own in accuracy.items()}
     rows = [
@@ -84,13 +89,18 @@ class _Bench:
 
     def __init__(self, notebook: Notebook, split: Split) -> None:
         self.notebook, self.train, self.space = notebook, split.train, pixel_space(split.train.items)
-        self.reserved = 0.0  # seconds that the generator must leave to GoogLeNet
         self.settings = resolve_settings("acgan", self.train, notebook.preset)
         self.judge = json.loads(json.dumps(GoogLeNetJudge.resolve(self.train))) | JUDGES[notebook.preset]
         self.held = split.held.having(map(self._cleaned, split.held.at_most(MOST_HELD).items))
 
-    def describe_generator(self, reserved: float) -> dict[str, Any]:
-        self.reserved = reserved
+    def fit_generator(self, reserved: float) -> None:
+        """It leaves the `reserved` seconds to GoogLeNet."""
+        budget = self.notebook.budget.lasting("acgan", GAN_SHARE * (self.notebook.budget.seconds_left - reserved))
+        self._model = fit_model(
+            "acgan", self.train, replace(budget, joint=True), self.notebook.seed, self.notebook.preset
+        )
+
+    def describe_generator(self) -> dict[str, Any]:
         size, rng = tuple(self.settings["canvas"]), random_stream("pairs")
         likeness, strips = {}, {}
         for label, items in self.train.by_class.items():
@@ -114,12 +124,10 @@ class _Bench:
 
     def plan_steps(self) -> tuple[int, float]:
         """GoogLeNet's steps, and the seconds that all its runs will take."""
-        moments: list[float] = []
         judge = GoogLeNetJudge(self.judge)
-        judge.fit_network(self.held, Budget(steps=2 + TIMED_STEPS), lambda _: moments.append(time.monotonic()))
+        (each, _), began = time_steps(partial(judge.fit_network, self.held), TIMED_STEPS), time.monotonic()
         judge.network_accuracy(self.held)
-        each, looks = (moments[-1] - moments[1]) / TIMED_STEPS, LOOKS * (time.monotonic() - moments[-1])
-        runs = SEEDS * len(PUBLISHED)
+        looks, runs = LOOKS * (time.monotonic() - began), math.ceil(SEEDS * len(PUBLISHED) / team.size())
         steps = int(
             np.clip((JUDGES_SHARE * self.notebook.budget.seconds_left / runs - looks) / each, LOOKS, judge.full_steps)
         )
@@ -140,11 +148,6 @@ class _Bench:
         return {"accuracy": accuracy, "loss": curve_points(curves)["loss"]}
 
     @cached_property
-    def _model(self) -> Any:
-        budget = self.notebook.budget.lasting("acgan", GAN_SHARE * (self.notebook.budget.seconds_left - self.reserved))
-        return fit_model("acgan", self.train, budget, self.notebook.seed, self.notebook.preset)
-
-    @cached_property
     def _added(self) -> dict[str, Sequence[ImageItem]]:
         """The samples are taken from the canvas, since restoring real texture would undo the clean-up."""
         gan, labels = cast(ConvGan, self._model.method), [item.label for item in self.train.items]
@@ -153,15 +156,13 @@ class _Bench:
         varied = [self._varied(item, turn) for turn in range(PER_IMAGE) for item in self.train.items]
         return {"Raw": [], "Affine": varied, "ACGAN": made, BOTH: varied + made}
 
-    @cached_property
-    def _preparer(self) -> ConvGan:
-        return cast(ConvGan, build_method("acgan", self.train, self.settings))
-
     def _cleaned(self, item: ImageItem) -> ImageItem:
         return self._item(cleaned(self.space.to_unit(item.preview()), self.settings["smoothing"]), item.label)
 
     def _varied(self, item: ImageItem, turn: int) -> ImageItem:
-        return self._item(self._preparer.view(item, random_stream(item.name, turn), 0.75), item.label)
+        return self._item(
+            cast(ConvGan, self._model.method).view(item, random_stream(item.name, turn), 0.75), item.label
+        )
 
     def _item(self, unit: np.ndarray, label: str) -> ImageItem:
         like = codec.Encoding(tuple(self.judge["size"]), self.space.channels, self.train.items[0].encoding.bits, "TIFF")

@@ -44,7 +44,7 @@ def run(data: ImageSet, test: ImageSet | None, notebook: Notebook) -> None:
     arms |= {name: Arm(method, shared, LATE) for name, method in RIVALS.items()}
     bench = GanBench(notebook, split, PixelSpace(**settings["space"]), (SIZE[0], SIZE[1]))
     steps = bench.equal_steps(arms, TRAINING_SHARE, settings["steps"])
-    found = {name: bench.run(name, arm, steps)["scores"] for name, arm in arms.items()}
+    found = {name: own["scores"] for name, own in bench.run(arms, steps).items()}
     late = {name: [own for own in scores if own["step"] >= round(LATE[0] * steps)] for name, scores in found.items()}
     _tabulate(notebook, bench, late)
     notebook.figures |= {

@@ -22,7 +22,7 @@ def detector_study(data: ImageSet, test: ImageSet | None, method: str, notebook:
         notebook.untested(CLAIM, "this data has no boxes or masks")
         return
     split = train_and_held(data, test, notebook.seed)
-    found = notebook.arm("detector", lambda: _measure(split, method, notebook))
+    found = notebook.once("detector", lambda: _measure(split, method, notebook))
     gain = found["gain"]
     rows = [[REAL_ONLY, f"{gain['real']:.3f}", "0.532"], [f"with {method}", f"{gain['augmented']:.3f}", "0.574"]]
     caption = (

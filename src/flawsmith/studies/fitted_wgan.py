@@ -41,10 +41,10 @@ def run(data: ImageSet, test: ImageSet | None, notebook: Notebook) -> None:
     spreads = {f"spread × {spread:g}": Arm(OURS, small | {"spread": spread}) for spread in (0.25, 4.0)}
     bench = GanBench(notebook, split, space, size)
     steps = bench.equal_steps(arms | spreads, GAN_SHARE if data.annotated else 0.95, STEPS)
-    found = {name: bench.run(name, arm, steps) for name, arm in arms.items()}
+    found = bench.run(arms, steps)
     early = min(steps, SPREAD_STEPS) if math.isinf(notebook.budget.deadline) else steps
-    by_spread = {name: bench.run(name, arm, early) for name, arm in spreads.items()}
-    by_spread["spread × 1"] = found[OURS] if early == steps else bench.run("spread × 1", Arm(OURS, small), early)
+    shorter = {"spread × 1": Arm(OURS, small)} if early < steps else {}
+    by_spread = {"spread × 1": found[OURS]} | bench.run(spreads | shorter, early)
     _compare_models(notebook, bench, found)
     _compare_noises(notebook, found, dict(sorted(by_spread.items())), early)
     _draw(notebook, bench, found | by_spread)

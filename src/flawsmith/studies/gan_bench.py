@@ -5,11 +5,12 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
 
+from flawsmith import team
 from flawsmith.data.images import ImageSet, thumbnails
 from flawsmith.data.splits import Split, cross_validation
 from flawsmith.errors import InputError
@@ -26,8 +27,9 @@ from flawsmith.seeds import derive_seed
 from flawsmith.studies.notebook import Notebook
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, seeded
+from flawsmith.training.pace import time_steps
 
-SHOWN, TIMED_STEPS = 12, 8
+SHOWN, FEWEST_STEPS = 12, 8
 # The feature network, and the images on either side of a FID.
 SCORING = {"quick": ("resnet18", 180), "paper": ("inception-v3", 600)}
 FID_NOISE = 0.1  # the share by which one seed's FID may be off
@@ -77,32 +79,34 @@ class GanBench:
         """The steps for which all `arms` together take `share` of the time left, or else the `published` ones."""
 
         def planned() -> dict[str, float]:
-            each, starting = np.sum([self._timed(arm) for arm in arms.values()], 0).tolist()
-            scoring = starting + self._seconds_a_score() * sum(len(arm.scored_at) for arm in arms.values())
+            # The members of a team take the arms in turns.
+            load = math.ceil(len(arms) / team.size()) / len(arms)
+            each, starting = (load * np.sum([self._timed(arm) for arm in arms.values()], 0)).tolist()
+            scoring = starting + load * self._seconds_a_score() * sum(len(arm.scored_at) for arm in arms.values())
             seconds = share * self.notebook.budget.seconds_left - scoring
-            steps = published if math.isinf(seconds) else min(published, max(TIMED_STEPS, int(seconds / each)))
+            steps = published if math.isinf(seconds) else min(published, max(FEWEST_STEPS, int(seconds / each)))
             return {"steps": steps, "seconds": steps * each + scoring}
 
-        plan = self.notebook.arm("steps", planned)
+        plan = self.notebook.once("steps", planned)
         self.notebook.announce(plan["seconds"])
         return plan["steps"]
 
-    def run(self, name: str, arm: Arm, steps: int) -> dict[str, Any]:
-        """Its loss `curves`, and its `scores` at each of the arm's moments."""
+    def run(self, arms: Mapping[str, Arm], steps: int) -> dict[str, dict[str, Any]]:
+        """Each arm's loss `curves`, and its `scores` at each of its moments."""
+        return self.notebook.arms({name: partial(self._trained, name, arm, steps) for name, arm in arms.items()})
+
+    def _trained(self, name: str, arm: Arm, steps: int) -> dict[str, Any]:
         moments = sorted({max(1, round(share * steps)) for share in arm.scored_at})
 
-        def trained() -> dict[str, Any]:
-            def look(step: int) -> Scores:
-                return self.notebook.arm(f"{name}/{step}", lambda: self.score(gan) | {"step": step})
+        def look(step: int) -> Scores:
+            return self.notebook.arm(f"{name}/{step}", lambda: self.score(gan) | {"step": step})
 
-            with seeded(derive_seed(self.notebook.seed, "fit"), best_device()):
-                gan = self._build(arm)
-                budget = Budget(steps=steps, stage=name, checkpoints=self.notebook.kept)
-                curves = gan.fit(self.train, budget, lambda step: look(step) if step in moments else None)
-            result = {"curves": curves, "scores": [look(step) for step in moments]}
-            return result | ({"bicubic": self.score(gan, doubled=False)} if gan.doubles else {})
-
-        return self.notebook.arm(name, trained)
+        with seeded(derive_seed(self.notebook.seed, "fit"), best_device()):
+            gan = self._build(arm)
+            budget = Budget(steps=steps, stage=name, checkpoints=self.notebook.kept)
+            curves = gan.fit(self.train, budget, lambda step: look(step) if step in moments else None)
+        result = {"curves": curves, "scores": [look(step) for step in moments]}
+        return result | ({"bicubic": self.score(gan, doubled=False)} if gan.doubles else {})
 
     def score(self, gan: ConvGan, doubled: bool = True) -> Scores:
         made = gan.canvases(self.classes * self.per_class, derive_seed(self.notebook.seed, "look"), doubled)
@@ -149,11 +153,7 @@ class GanBench:
 
     def _timed(self, arm: Arm) -> tuple[float, float]:
         """The seconds for a step, and for all that comes before the first."""
-        moments = [time.monotonic()]
-        with seeded(0, best_device()):
-            budget = Budget(steps=2 + TIMED_STEPS, stage="timing")
-            self._build(arm).fit(self.train, budget, lambda _: moments.append(time.monotonic()))
-        return (moments[-1] - moments[2]) / TIMED_STEPS, moments[1] - moments[0]
+        return time_steps(lambda budget, watch: self._build(arm).fit(self.train, budget, watch))
 
     def _seconds_a_score(self) -> float:
         _, began, _ = self._real, time.monotonic(), self.floor

@@ -60,13 +60,11 @@ def run(data: SignalSet, test: SignalSet | None, notebook: Notebook) -> None:
     splits = {PAPERS_SPLIT: hold_out(apart, HELD_OUT, notebook.seed)}
     whole = Split(data, test) if test else cross_validation(data, round(1 / HELD_OUT), notebook.seed)[0]
     splits[OUR_SPLIT] = Split(single_windows(whole.train), whole.held)
-    bench, found = _Bench(notebook), {}
+    bench, found = _Bench(notebook, _imbalanced(splits[PAPERS_SPLIT].train, RATIOS[0], notebook.seed)), {}
     for name, split in splits.items():
-        found[name] = {
-            (arm, ratio): notebook.arm(f"{name}/{ratio}/{arm}", partial(bench.score, name, split, ratio, arm))
-            for ratio in RATIOS
-            for arm in ARMS
-        }
+        cases = [(arm, ratio) for ratio in RATIOS for arm in ARMS]
+        runs = {f"{name}/{ratio}/{arm}": partial(bench.score, name, split, ratio, arm) for arm, ratio in cases}
+        found[name] = dict(zip(cases, notebook.arms(runs).values(), strict=True))
         _tabulate(notebook, name, found[name])
         _weigh_claims(notebook, name, found[name])
     _draw(notebook, found[PAPERS_SPLIT], data.classes)
@@ -80,14 +78,14 @@ def run(data: SignalSet, test: SignalSet | None, notebook: Notebook) -> None:
 class _Bench:
     """Trains the arms. All get the steps that the first of their kind had time for."""
 
-    def __init__(self, notebook: Notebook) -> None:
-        self.notebook, self.seconds = notebook, notebook.budget.seconds_left
+    def __init__(self, notebook: Notebook, first: SignalSet) -> None:
+        self.notebook = notebook
+        self.schedule = notebook.once("steps", partial(self._time_one_of_each, first))
         self.made: tuple[tuple, list] = (), []
 
     def score(self, split_name: str, split: Split, ratio: int, arm: str) -> dict[str, Any]:
         (method, gamma), seed = ARMS[arm], self.notebook.seed
-        train = _imbalanced(split.train, ratio, seed)
-        schedule = self.notebook.arm("steps", partial(self._time_one_of_each, train))
+        train, schedule = _imbalanced(split.train, ratio, seed), self.schedule
         added = self._samples(split_name, train, ratio, method, schedule["generator"]) if method else []
         budget = Budget(steps=schedule["classifier"], stage=f"{split_name}/1:{ratio}/{arm}")
         judge = self._classifier(train.having([*train.items, *added]), gamma, budget)

@@ -51,7 +51,6 @@ class Schedule:
 
 class AdversarialLesson(Lesson):
     balance: Tensor
-    updates: Tensor
 
     def __init__(
         self,
@@ -71,10 +70,10 @@ class AdversarialLesson(Lesson):
         self.generator_optimiser = self._optimiser(self.generator, schedule.rate)
         self.critic_optimiser = self._optimiser(critic, schedule.critic_rate)
         self.guide = PretrainedCritic(self, guide, views, labels) if guide else None
-        shades = [views[labels == label].mean((2, 3)).aminmax(dim=0) for label in range(int(labels.max()) + 1)]
-        self.shade_ranges = torch.stack([torch.stack(tuple(own)) for own in shades], 1)
+        self.shade_ranges = _shade_ranges(views, labels) if guide else torch.empty(0)
+        self.joins_penalty = self.device.type == "cuda"  # that saves kernels, but adds arithmetic
+        self.lazy_every = schedule.penalty_every if schedule.penalty else 1
         self.register_buffer("balance", torch.tensor(float(schedule.loss != "equilibrium"), device=self.device))
-        self.register_buffer("updates", torch.tensor(0))
 
     def step(self) -> dict[str, Tensor]:
         for left in reversed(range(self.schedule.critic_steps)):
@@ -101,25 +100,27 @@ class AdversarialLesson(Lesson):
         return found
 
     def _teach_critic(self, real: Tensor, fake: Tensor, labels: Tensor) -> Tensor:
-        schedule, both = self.schedule, labels.repeat(2)
+        schedule = self.schedule
+        mixed = [losses.between(real, fake)] if schedule.penalty and self.due else []
         with fast_precision(self.device):
-            if self.critic.design.norm == "batch":  # real and fake images must not share their statistics
-                scores, logits = map(torch.cat, zip(self.critic(real, labels), self.critic(fake, labels), strict=True))
-            else:
-                scores, logits = self.critic(torch.cat([real, fake]), both)
-            of_real, of_fake = scores.chunk(2)
-            loss = self.critic_loss(of_real, self.balance * of_fake) + 2 * self._naming_loss(logits, both)
-            penalty: Tensor | float = 0.0
-            if schedule.penalty and self.updates % schedule.penalty_every == 0:
-                penalty = losses.gradient_penalty(lambda mixed: self.critic(mixed, labels)[0], real, fake)
+            (of_real, real_logits), (of_fake, fake_logits), *further = self._scored([real, fake, *mixed], labels)
+            loss = self.critic_loss(of_real, self.balance * of_fake)
+            loss = loss + self._naming_loss(real_logits, labels) + self._naming_loss(fake_logits, labels)
+            penalty = losses.gradient_penalty(further[0][0], mixed[0]) if mixed else 0.0
         descend(self.critic_optimiser, loss + schedule.penalty * schedule.penalty_every * penalty)
         with torch.no_grad():
-            self.updates += 1
             for parameter in self.critic.parameters() if schedule.clip else ():
                 parameter.clamp_(-schedule.clip, schedule.clip)
             if schedule.loss == "equilibrium":
                 self.balance.add_(BALANCE_RATE * (of_fake.mean() - DIVERSITY * of_real.mean())).clamp_(0, 1)
         return loss.detach()
+
+    def _scored(self, batches: list[Tensor], labels: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """The critic's scores and logits for each batch, in as few passes as pay. Batch norm would mix them."""
+        joined = 1 if self.critic.design.norm == "batch" else len(batches) if self.joins_penalty else 2
+        scores, logits = self.critic(torch.cat(batches[:joined]), labels.repeat(joined))
+        together = zip(scores.chunk(joined), logits.chunk(joined), strict=True)
+        return [*together, *(self.critic(batch, labels) for batch in batches[joined:])]
 
     def _naming_loss(self, logits: Tensor, labels: Tensor) -> Tensor | float:
         """ACGAN's class term, which both players lower."""
@@ -134,3 +135,9 @@ class AdversarialLesson(Lesson):
             return self.adam(network.parameters(), rate, (self.schedule.betas[0], self.schedule.betas[1]))
         self.optimisers.append(torch.optim.RMSprop(network.parameters(), rate, foreach=True))
         return self.optimisers[-1]
+
+
+def _shade_ranges(views: Tensor, labels: Tensor) -> Tensor:
+    """(darkest or lightest, classes, channels)."""
+    shades = [views[labels == label].mean((2, 3)).aminmax(dim=0) for label in range(int(labels.max()) + 1)]
+    return torch.stack([torch.stack(tuple(own)) for own in shades], 1)

@@ -24,6 +24,7 @@ class Budget:
     stage: str = ""
     ledger: dict[str, list[int]] = field(default_factory=dict)
     checkpoints: Path | None = None
+    joint: bool = False  # whether the whole team trains this stage together
 
     @property
     def seconds_left(self) -> float:

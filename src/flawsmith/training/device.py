@@ -9,9 +9,12 @@ import torch
 from torch import Tensor
 
 from flawsmith.errors import InputError
+from flawsmith.parallel import cores
 
 
 def best_device() -> torch.device:
+    if torch.get_num_threads() > cores():  # torch counts the host's cores, whatever the container's quota
+        torch.set_num_threads(cores())
     if chosen := os.environ.get("FLAWSMITH_DEVICE"):
         try:
             return torch.empty(0, device=chosen).device
@@ -20,6 +23,11 @@ def best_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def has_gpu() -> bool:
+    """Whether the defaults may count on CUDA's speed."""
+    return best_device().type == "cuda"
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

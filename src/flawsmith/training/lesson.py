@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,11 +12,18 @@ class Lesson(nn.Module):
     """Networks, their optimisers and one training step."""
 
     decays = True  # whether the learning rates fall to zero over the second half
+    # Whether `step` never reads a tensor on the host, and always launches the same kernels for the same `due`.
+    recordable = True
+    lazy_every, due = 1, True  # the loop sets `due` on one step in so many
 
     def __init__(self, device: torch.device) -> None:
         super().__init__()
         self.device = device
         self.optimisers: list[torch.optim.Optimizer] = []
+
+    @property
+    def groups(self) -> list[dict[str, Any]]:
+        return [group for optimiser in self.optimisers for group in optimiser.param_groups]
 
     def step(self) -> dict[str, Tensor]:
         """Update the networks once, and return the losses by name."""

@@ -1,7 +1,5 @@
 """Losses as pure functions of scores. A critic's score is high for what it takes as real."""
 
-from collections.abc import Callable
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -47,10 +45,14 @@ def wasserstein_critic(real: Tensor, fake: Tensor) -> Tensor:
     return fake.mean() - real.mean()
 
 
-def gradient_penalty(critic: Callable[[Tensor], Tensor], real: Tensor, fake: Tensor) -> Tensor:
-    """(|∇D| - 1)² at a random point between each real image and its fake (Gulrajani et al.)."""
-    mixed = real.lerp(fake, torch.rand(len(real), 1, 1, 1, device=real.device)).requires_grad_()
-    (slopes,) = torch.autograd.grad(critic(mixed).sum(), mixed, create_graph=True)
+def between(real: Tensor, fake: Tensor) -> Tensor:
+    """A random point between each real image and its fake, where the penalty is taken."""
+    return real.lerp(fake, torch.rand(len(real), 1, 1, 1, device=real.device)).requires_grad_()
+
+
+def gradient_penalty(scores: Tensor, images: Tensor) -> Tensor:
+    """(|∇D| - 1)² (Gulrajani et al.), from the critic's `scores` of these images."""
+    (slopes,) = torch.autograd.grad(scores.sum(), images, create_graph=True)
     return (slopes.flatten(1).norm(dim=1) - 1).square().mean()
 
 

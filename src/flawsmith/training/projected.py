@@ -10,7 +10,7 @@ from flawsmith.training.device import fast_precision
 from flawsmith.training.lesson import Averaged, BalancedDraw, Lesson, descend
 from flawsmith.training.losses import hinge_critic, linear_generator
 
-RATE, CRITIC_RATE, EMA_DECAY, CRITIC_WIDTH = 2e-3, 4e-3, 0.97, 64
+RATE, CRITIC_RATE, EMA_DECAY, CRITIC_WIDTH, BATCH = 2e-3, 4e-3, 0.97, 64, 12
 
 # Given the generator and rows of the real views: fake views for the same conditions, and any further loss.
 Forge = Callable[[nn.Module, Tensor], tuple[Tensor, Tensor | float]]
@@ -49,7 +49,7 @@ class ProjectedLesson(Lesson):
         stages: FrozenStages,
         views: Tensor,
         labels: Tensor,
-        batch: int = 12,
+        batch: int = BATCH,
     ) -> None:
         super().__init__(views.device)
         self.forge, self.batch, self.draw = forge, batch, BalancedDraw(labels)

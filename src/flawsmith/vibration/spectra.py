@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import fft, ndimage
 
+from flawsmith.parallel import cores
+
 MOST_BINS, BANDS, ENVELOPE_BANDS, SHARED_BINS = 1024, 96, 24, 31
 
 
@@ -14,7 +16,7 @@ def standardised(windows: np.ndarray) -> np.ndarray:
 
 def spectrum(windows: np.ndarray) -> np.ndarray:
     """Complex, without the constant term, and scaled so that unit white noise has unit power."""
-    return fft.rfft(windows, axis=-2, norm="ortho", workers=-1)[..., 1:, :]
+    return fft.rfft(windows, axis=-2, norm="ortho", workers=cores())[..., 1:, :]
 
 
 def band_starts(bins: int, bands: int) -> np.ndarray:
@@ -41,7 +43,7 @@ def fft_magnitudes(windows: np.ndarray) -> np.ndarray:
 def envelope(windows: np.ndarray, halves: np.ndarray | None = None) -> np.ndarray:
     """The magnitude of the analytic signal. `halves` is the windows' `spectrum`, if it is at hand."""
     halves = spectrum(windows) if halves is None else halves
-    return 2 * np.abs(fft.ifft(halves, windows.shape[-2], axis=-2, norm="ortho", workers=-1))
+    return 2 * np.abs(fft.ifft(halves, windows.shape[-2], axis=-2, norm="ortho", workers=cores()))
 
 
 def magnitudes_and_features(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

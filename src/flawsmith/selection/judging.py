@@ -1,0 +1,89 @@
+"""Trains the judges of a run: all for the same steps, side by side, and none twice if the run is resumed."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from flawsmith import team
+from flawsmith.data.dataset import DataSet, Item
+from flawsmith.data.parcels import Parcels
+from flawsmith.judges.base import Judge, Settings
+from flawsmith.metrics.evidence import Evidence
+from flawsmith.seeds import derive_seed
+from flawsmith.training.budget import Budget
+from flawsmith.training.device import best_device, seeded
+from flawsmith.training.lanes import side_by_side
+from flawsmith.training.loop import Curves
+
+FINGERPRINTED = 16  # samples; any other mix or seed changes most of them
+
+
+@dataclass(frozen=True)
+class Trial:
+    real: DataSet
+    added: Sequence[Item]
+    held: DataSet
+    seed: int
+    budget: Budget
+
+
+@dataclass
+class Judged:
+    judge: Judge
+    curves: Curves
+    evidence: Evidence
+
+
+@dataclass
+class Judging:
+    kind: type[Judge]
+    seed: int
+    teamwork: bool = False  # whether every member of the team trains judges whose scores are to be compared
+    schedule: list[int] = field(default_factory=list)  # the first training sets the steps for all
+    _settings: dict[tuple[Item, ...], Settings] = field(default_factory=dict)
+
+    @property
+    def hurried(self) -> bool:
+        """Whether the judge gets too few steps to be trusted."""
+        return bool(self.schedule) and self.schedule[-1] < self.kind.full_steps / 4
+
+    def least(self, own: list[int]) -> list[int]:
+        return min(team.gathered(own)) if self.teamwork else own
+
+    def train(self, real: DataSet, added: Sequence[Item], seed: int, budget: Budget) -> tuple[Judge, Curves]:
+        if self.schedule:
+            budget = replace(budget, ledger={budget.stage: self.schedule})
+        if budget.checkpoints:
+            samples = [zlib.crc32(item.read_bytes()) for item in added[:: len(added) // FINGERPRINTED + 1]]
+            work = [item.name for item in real.items], len(added), samples, seed, self.schedule
+            budget = replace(budget, checkpoints=budget.checkpoints / f"{derive_seed(work):x}")
+        with seeded(derive_seed(self.seed, "judge", seed), best_device()):
+            judge = self.kind(self._settings_for(real))
+            curves = judge.fit(real.having([*real.items, *added]), budget)
+        self.schedule = self.schedule or self.least(budget.ledger[budget.stage])
+        return (
+            (judge, curves) if self.schedule == budget.ledger[budget.stage] else self.train(real, added, seed, budget)
+        )
+
+    def run(self, trials: Sequence[Trial]) -> list[Judged]:
+        if trials and not self.schedule:
+            return [self._judged(trials[0]), *self.run(trials[1:])]
+        known: dict[Item, None] = {}
+        for real in {trial.real.items: trial.real for trial in trials}.values():
+            own = (trial for trial in trials if trial.real.items == real.items)
+            items = dict.fromkeys(item for trial in own for item in (*real.items, *trial.added, *trial.held.items))
+            with seeded(0, best_device()):
+                self.kind(self._settings_for(real)).prepare(list(items))
+            known |= items
+        return side_by_side([partial(self._judged, trial) for trial in trials], Parcels(known))
+
+    def _judged(self, trial: Trial) -> Judged:
+        judge, curves = self.train(trial.real, trial.added, trial.seed, trial.budget)
+        return Judged(judge, curves, judge.examine(trial.held))
+
+    def _settings_for(self, real: DataSet) -> Settings:
+        if real.items not in self._settings:
+            self._settings[real.items] = json.loads(json.dumps(self.kind.resolve(real)))
+        return self._settings[real.items]
