@@ -1,8 +1,8 @@
 """The speed and memory targets that take a few minutes in all.
 
-usage: speed.py DATA [help|painting|inspect|vae-gan|predict ...]
+usage: speed.py DATA [PART ...]
 
-DATA holds ball-screw, magnetic-tile and hit-bearing, each with a train folder.
+DATA holds the folders that docs/benchmarks.md names. The parts are listed in PARTS.
 """
 
 import shutil
@@ -19,6 +19,8 @@ import numpy as np
 import soundfile
 import torch
 from common import flawsmith, print_table, python
+from efficiency import overhead_rows, step_rows
+from peers import oversampler_rows, score_rows
 
 import flawsmith as library
 from flawsmith.imaging import codec
@@ -109,6 +111,10 @@ def predict_rows(data: Path, work: Path) -> Rows:
 
 
 PARTS = {
+    "score": score_rows,
+    "oversampler": oversampler_rows,
+    "steps": step_rows,
+    "overhead": overhead_rows,
     "help": help_rows,
     "painting": painting_rows,
     "inspect": inspect_rows,

@@ -78,7 +78,9 @@ def augment(
         model, chosen = (outcome.shipped.model, plan.chosen) if outcome.shipped and shipped else (None, None)
         for warning in model.warnings if model else ():
             listener().note(warning)
+        before_writing = clock.elapsed
         added = _write_dataset(prepared, shipped, stage.draft / "dataset")
+        seconds_writing = round(clock.elapsed - before_writing, 1)
         below = "train/" if prepared.set_aside else ""
         write_provenance(stage.draft / "synthetic.csv", added, plan.chosen or "", plan.seed, below)
         save_judge(outcome.judge, stage.draft / "model")
@@ -103,6 +105,7 @@ def augment(
             "notes": [*outcome.notes, *(model.method.notes() if model else [])],
             "warnings": [*prepared.warnings, *(model.warnings if model else [])],
             "command": repeat_command(data, test, out),
+            "seconds_writing": seconds_writing,
             "recipe": asdict(plan),
             "settings": {
                 "time": clock.allowed,
