@@ -5,13 +5,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from flawsmith.data.checks import cautions, giveaways, too_few, unreadable
+from flawsmith.data.checks import cautions, faults, giveaways, only_synthetic, too_few, unreadable
 from flawsmith.data.dataset import CLEAN, DataSet
 from flawsmith.data.duplicates import duplicate_pairs
 from flawsmith.data.windowing import default_window, windowed
 from flawsmith.errors import InputError, refuse
 from flawsmith.formats.arrays import from_arrays
+from flawsmith.formats.folder import tidy
 from flawsmith.formats.reading import read_dataset
+from flawsmith.progress import listener
 
 Source = Any  # a path, a DataSet, arrays, or a tuple (arrays, labels)
 # Training holds this many items in memory at most. The rest are copied to the output, and not otherwise used.
@@ -36,14 +38,19 @@ def load(
 
 
 def load_beside(data: Source, other: DataSet) -> DataSet:
-    """Further data, whose clean class may have the name that it has in `other`."""
-    return load(read_dataset(Path(data), other.good) if isinstance(data, str | os.PathLike) else data)
+    """Further real data, whose clean class may have the name that it has in `other`."""
+    loaded = load(read_dataset(Path(data), other.good) if isinstance(data, str | os.PathLike) else data)
+    if all(item.synthetic for item in loaded.items):
+        raise InputError(only_synthetic(loaded))
+    return loaded
 
 
 def load_unlabelled(data: Source) -> DataSet:
     """Files to apply a model to. What is wrong with their labels does not matter."""
     loaded = _as_dataset(data, None)
     refuse(loaded.layout.left_out)
+    if made := sum(item.synthetic for item in loaded.items):
+        listener().note(f"{made} files are synthetic (synth_*). How a model does on them says nothing of real parts.")
     return loaded
 
 
@@ -53,13 +60,19 @@ def inspect(data: Source, *, good: str | None = None, thorough: bool = False) ->
     opened = loaded if thorough or len(loaded) <= INSPECTED_WHOLLY else bounded(loaded, INSPECTED)
     details: dict[str, Any] = {}
     if loaded.kind == "signals":
-        opened, first = with_window(opened, None), loaded.items[0]
-        details = {"sample_rate": first.rate, "channels": list(first.channels), "window": opened.items[0].window}
-    broken = unreadable(opened.items)
-    problems = [*loaded.problems, *broken, *too_few(loaded)]
+        # Synthetic recordings are as long as the window of the run that made them, and are never cut again.
+        made = [item for item in opened.items if item.synthetic]
+        cut = with_window(opened.having([item for item in opened.items if not item.synthetic] or made), None)
+        first = cut.items[0]
+        details = {"sample_rate": first.rate, "channels": list(first.channels), "window": first.window}
+        opened = cut.having([*(item for item in cut.items if not item.synthetic), *made])
+    broken = faults(opened.items)
+    # Labels that cannot be read would pass for missing examples.
+    lacking = [] if loaded.problems and not loaded.real("train").defects else too_few(loaded)
+    problems = [*loaded.problems, *broken.values(), *lacking]
     warnings = [*loaded.warnings, *cautions(loaded)]
-    if not problems:
-        warnings += giveaways(opened.real()) + _duplicate_warnings(bounded(opened.real()))
+    if sound := opened.having(item for item in opened.real().items if item not in broken):
+        warnings += giveaways(sound) + _duplicate_warnings(bounded(sound))
     splits = Counter(item.split for item in loaded.items)
     return {
         "kind": loaded.kind,
@@ -102,7 +115,8 @@ def with_window(data: DataSet, window: int | None) -> DataSet:
 
 def training_part(data: DataSet, window: int | None = None) -> DataSet:
     """The real training items that a run works on, all of them read once and found sound."""
-    train = with_window(bounded(data.real("train")), window)
+    train = bounded(data.real("train"))
+    train = with_window(train, window) if train.items else train
     refuse([*too_few(data), *unreadable(train.items)])
     return train
 
@@ -118,6 +132,7 @@ def positive(option: str, value: int | None) -> None:
 
 
 def _as_dataset(data: Source, good: str | None, labels: Any = None, **about: Any) -> DataSet:
+    good = tidy(good) if isinstance(good, str) else good
     if isinstance(data, DataSet):
         return data.with_good(good)
     if isinstance(data, str | os.PathLike):

@@ -14,19 +14,32 @@ FEW_EXAMPLES = 5
 
 
 def unreadable(items: Iterable[Item]) -> list[str]:
+    return list(faults(items).values())
+
+
+def faults(items: Iterable[Item]) -> dict[Item, str]:
+    """The items that cannot be used, each with the reason."""
+
     def problem(item: Item) -> str | None:
         try:
             item.check()
         except InputError as error:
             return str(error)
+        except MemoryError:
+            return f"{item.where}: needs more memory than there is. Make it smaller, or remove it."
         return None
 
-    return list(filter(None, thread_map(problem, items)))
+    listed = list(items)
+    return {item: found for item, found in zip(listed, thread_map(problem, listed), strict=True) if found}
 
 
 def too_few(data: DataSet) -> list[str]:
     """The classes that a generator cannot learn from."""
     train = data.real("train")
+    if data.items and all(item.synthetic for item in data.items):
+        return [only_synthetic(data)]
+    if not train.items and (held := data.real().items):
+        return [f"{data.where}: all its real files are held out (first: {held[0].name}). Move some to `train`."]
     if not train.defects:
         return [f"{data.where}: holds no real training example of a defect. Add some, or check --good."]
     if data.task != "classes":
@@ -40,11 +53,23 @@ def too_few(data: DataSet) -> list[str]:
     ]
 
 
+def only_synthetic(data: DataSet) -> str:
+    return f"{data.where}: holds synthetic files only (synth_*), which never count as real. Give the real data."
+
+
 def cautions(data: DataSet) -> list[str]:
     """What deserves a look, though the work can go on."""
     found = []
     if made := sum(item.synthetic for item in data.items):
         found.append(f"{made} files are synthetic (synth_*). They are kept, but nothing learns or is scored on them.")
+    if held := [item.name for item in data.items if item.synthetic and item.split in ("val", "test")]:
+        found.append(
+            f"{len(held)} synthetic files lie in a held-out split (first: {held[0]}). "
+            "Remove them, or your own trainer will be scored on them."
+        )
+    trained = {item.group for item in data.items if item.split == "train"} - {""}
+    if shared := sorted({item.group for item in data.items if item.split in ("val", "test")} & trained):
+        found.append(f"{len(shared)} groups both train and are held out, which flatters a score (first: {shared[0]}).")
     if data.annotated and (clean := sum(not item.present for item in data.real().items)) and data.good == CLEAN:
         found.append(f"{clean} images have no labels and are taken as clean. Remove any that are not labelled yet.")
     scarce = [

@@ -1,24 +1,26 @@
-"""The files of a data set, listed once, and the names that annotations give them."""
+"""The files of a data set, listed once, and what their names mean."""
 
 import os
-import posixpath
+import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from flawsmith.errors import InputError
 
 MAX_FILES, MAX_DEPTH = 2_000_000, 16
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
+_SPLIT = re.compile(
+    r"(?:(?P<train>train|training|训练)|(?P<val>val|valid|validation|验证)|(?P<test>test|testing|测试))"
+    r"(?:[ _-]?(?:set|data|images)|集)?\d*"
+)
 _GOOD_NAMES = ("good", "ok", "normal", "healthy", "clean", "pass", "defectfree", "nodefect", "free", "正常", "良品")
-_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__", "@eadir"}
+_LITTER = re.compile(
+    r"\.|~\$|(?:__macosx|(?:eh)?thumbs\.db|desktop\.ini|__pycache__|@eadir|\$recycle\.bin|system volume information)$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -28,33 +30,50 @@ class Folder:
     root: Path
     files: tuple[str, ...]
     empty: tuple[str, ...] = ()
+    outside: Mapping[str, Path] = field(default_factory=dict)  # the files that links lead to, where not below `root`
+    dead_links: tuple[str, ...] = ()
 
     @classmethod
     def scan(cls, root: Path) -> "Folder":
-        if root.is_file():
-            return cls(root.parent, (root.name,))
-        if not root.is_dir():
-            raise InputError(f"{root}: no such folder. Check the path.")
-        files: list[str] = []
-        empty: list[str] = []
-        pending = [""]
+        try:
+            if root.is_file():
+                return cls(root.parent, (root.name,))
+            if not root.is_dir():
+                raise InputError(f"{root}: no such folder. Check the path.")
+            return cls._walk(root)
+        except OSError as error:
+            raise InputError(f"{error.filename or root}: cannot be listed ({error.strerror}). Check access.") from None
+
+    @classmethod
+    def _walk(cls, root: Path) -> "Folder":
+        files, empty, dead, outside = [], [], [], {}
+        home, pending, seen = root.resolve(), [""], 0
         while pending:
             inside = pending.pop()
-            if inside.count("/") > MAX_DEPTH or len(files) > MAX_FILES:
+            if inside.count("/") > MAX_DEPTH or seen > MAX_FILES:
                 raise InputError(
                     f"{root / inside}: over {MAX_DEPTH} folders deep or past {MAX_FILES:,} files. "
                     "Point at the data set's own folder, and remove any link that loops."
                 )
-            with os.scandir(root / inside) as listing:
-                entries = [entry for entry in listing if entry.name[0] != "." and entry.name.lower() not in _LITTER]
+            with os.scandir(real := (root / inside).resolve()) as listing:
+                entries = [entry for entry in listing if not _LITTER.match(entry.name)]
+            seen, abroad = seen + len(entries), not real.is_relative_to(home)
             if inside and not entries:
                 empty.append(inside.rstrip("/"))
             for entry in entries:
-                if entry.is_dir():
-                    pending.append(f"{inside}{entry.name}/")
-                elif entry.is_file() or entry.is_symlink():
-                    files.append(inside + entry.name)
-        return cls(root, tuple(sorted(files)), tuple(sorted(empty)))
+                name, linked = inside + entry.name, entry.is_symlink()
+                if linked and not os.path.exists(entry):  # noqa: PTH110
+                    dead.append(name)
+                elif entry.is_dir():
+                    pending.append(f"{name}/")
+                elif entry.is_file():
+                    files.append(name)
+                    if (linked or abroad) and not (target := Path(entry).resolve()).is_relative_to(home):
+                        outside[name] = target
+        return cls(root, tuple(sorted(files)), tuple(sorted(empty)), outside, tuple(sorted(dead)))
+
+    def without(self, names: Collection[str]) -> "Folder":
+        return replace(self, files=tuple(name for name in self.files if name not in names)) if names else self
 
     def with_suffix(self, suffixes: Collection[str]) -> list[str]:
         return sorted(name for suffix in suffixes for name in self._by_suffix.get(suffix, ()))
@@ -71,46 +90,21 @@ class Folder:
         return names
 
 
-class Finder:
-    """Finds which of `names` a written path means. It only ever answers with one of them."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._names = set(names)
-
-    def has(self, written: str, beside: str) -> bool:
-        return _joined(written, beside) in self._names
-
-    def find(self, written: str, beside: str = "") -> list[str]:
-        """The best matches, of which there should be one. Case, slashes, extension and stale folders may be off."""
-        if (exact := _joined(written, beside)) in self._names:
-            return [exact]
-        *folders, base = folded(written.strip()).replace("\\", "/").split("/")
-        found = self._by_base.get(base) or self._by_stem.get(base) or self._by_stem.get(stem_of(base), [])
-        clues = {*folders, *folded(beside).split("/")}
-        agreement = [len(clues.intersection(folded(name).split("/")[:-1])) for name in found]
-        return sorted(name for name, score in zip(found, agreement, strict=True) if score == max(agreement))
-
-    @cached_property
-    def _by_base(self) -> dict[str, list[str]]:
-        names = defaultdict(list)
-        for name in self._names:
-            names[folded(name.rpartition("/")[2])].append(name)
-        return names
-
-    @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = defaultdict(list)
-        for base, found in self._by_base.items():
-            names[stem_of(base)] += found
-        return names
-
-
-def _joined(written: str, beside: str) -> str:
-    return posixpath.normpath(posixpath.join(beside, written.strip().replace("\\", "/")))
+def tidy(name: object) -> str:
+    """A class or group name with single spaces, and with its accents stored in one way."""
+    return unicodedata.normalize("NFC", " ".join(str(name).split()))
 
 
 def folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the commonest of those that differ from it only in case, spacing, a final dot or letter forms."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, count in Counter(names).items():
+        spellings[folded(tidy(name)).rstrip(".")][name] = count
+    return {name: tidy(counts.most_common(1)[0][0]) for counts in spellings.values() for name in counts}
 
 
 def suffix_of(name: str) -> str:
@@ -127,16 +121,23 @@ def parent_of(name: str) -> str:
     return name.rpartition("/")[0]
 
 
+def folders_of(name: str) -> list[str]:
+    """The folders above a file, folded."""
+    return folded(name).split("/")[:-1]
+
+
+@lru_cache(maxsize=1024)
 def split_named(word: str) -> str | None:
-    """The split that a word such as "Valid" or "train2017" stands for."""
-    return SPLIT_NAMES.get(word.lower().rstrip("0123456789"))
+    """The split that a word such as "Valid", "test_set" or "train2017" stands for."""
+    match = _SPLIT.fullmatch(folded(word))
+    return match.lastgroup if match else None
+
+
+def split_of(name: str) -> str:
+    return next(filter(None, map(split_named, name.split("/")[:-1])), "train")
 
 
 def usual_good(labels: Iterable[str]) -> str | None:
     """The label, if any, that is a usual name for the clean class."""
     plain = {"".join(filter(str.isalnum, folded(label))): label for label in labels}
     return next((plain[name] for name in _GOOD_NAMES if name in plain), None)
-
-
-def split_of(name: str) -> str:
-    return next(filter(None, map(split_named, name.split("/")[:-1])), "train")

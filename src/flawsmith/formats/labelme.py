@@ -15,10 +15,10 @@ from PIL import Image, ImageDraw
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem
 from flawsmith.errors import InputError
-from flawsmith.formats.annotated import AnnotatedLayout, files_with, inside, put_text, require_size
-from flawsmith.formats.folder import Folder, parent_of, stem_of
+from flawsmith.formats.annotated import AnnotatedLayout, class_name, files_with, inside, require_size
+from flawsmith.formats.folder import Folder, parent_of
 from flawsmith.formats.outlines import bounds_of
-from flawsmith.formats.text import read_text
+from flawsmith.formats.text import put_text, read_text
 from flawsmith.imaging import codec
 
 # The fewest points of each kind of shape.
@@ -55,16 +55,17 @@ class LabelMe(AnnotatedLayout):
                 content = json.loads(read_text(self.folder.root / file)[0])
                 if isinstance(content, dict) and "shapes" in content:
                     image = self._image_of(file, content)
-                    self.label_files[image], self.version = file, content.get("version", self.version)
+                    self.claim(image, file)
+                    self.version = str(content.get("version") or self.version)
                     stored = self.embedded.get(image) or self.folder.root / image
-                    stated = content.get("imageHeight"), content.get("imageWidth")
-                    size = stated if all(stated) else codec.read_encoding(stored).size
+                    height, width = (int(float(content.get(key) or 0)) for key in ("imageHeight", "imageWidth"))
+                    size = (height, width) if height and width else codec.read_encoding(stored).size
                     found[image] = size, self._sound_shapes(file, content["shapes"], size)
         self.images = sorted([*self.images, *self.embedded])
         for image in self.images:
             size, shapes = found.get(image, (None, []))
             read = partial(_defects, shapes, size, self.folder.root / self.label_files[image]) if shapes else None
-            self.add(image, [str(shape["label"]) for shape in shapes], read)
+            self.add(image, [class_name(shape["label"]) for shape in shapes], read)
             if image in self.embedded:
                 self.items[-1] = replace(self.items[-1], content=self.embedded[image])
 
@@ -79,11 +80,11 @@ class LabelMe(AnnotatedLayout):
             "imageHeight": item.size[0],
             "imageWidth": item.size[1],
         }
-        put_text(target / folder / f"{stem_of(item.name)}.json", json.dumps(content))
+        put_text(target / self.label_path(item, ".json"), json.dumps(content))
 
     def _image_of(self, file: str, content: dict[str, Any]) -> str:
         try:
-            return self.image_named(stem_of(file), content.get("imagePath") or "", beside=parent_of(file))
+            return self.image_of(file, str(content.get("imagePath") or ""))
         except InputError:
             if not content.get("imageData"):
                 raise
@@ -97,8 +98,9 @@ class LabelMe(AnnotatedLayout):
         for number, shape in enumerate(shapes, 1):
             with self.noting_problems(file, f", shape {number}"):
                 kind, points = _kind(shape), np.array(shape["points"], float).reshape(-1, 2)
-                if len(points) < SHAPES.get(kind, np.inf) or not shape["label"]:
+                if len(points) < SHAPES.get(kind, np.inf):
                     raise InputError(f"is not a labelled shape ({kind} with {len(points)} points). Draw it again")
+                class_name(shape["label"])
                 inside(bounds_of(points), size)
                 self.task = self.task if kind == "rectangle" else "masks"
                 sound.append(shape)
@@ -106,19 +108,19 @@ class LabelMe(AnnotatedLayout):
 
 
 def _kind(shape: Shape) -> str:
-    return shape.get("shape_type") or "polygon"
+    return str(shape.get("shape_type") or "polygon").strip().lower()
 
 
 def _defects(shapes: list[Shape], size: Any, path: Path, item: ImageItem) -> list[Defect]:
     require_size(item, size, path)
     try:
         return [_defect(shape, size) for shape in shapes]
-    except (*codec.DAMAGED, KeyError, TypeError) as error:
+    except codec.DAMAGED as error:
         raise InputError(f"{path}: a mask shape cannot be read ({error}). Draw it again.") from None
 
 
 def _defect(shape: Shape, size: tuple[int, int]) -> Defect:
-    kind, label, points = _kind(shape), str(shape["label"]), np.array(shape["points"], float).reshape(-1, 2)
+    kind, label, points = _kind(shape), class_name(shape["label"]), np.array(shape["points"], float).reshape(-1, 2)
     plain = Defect(label, inside(bounds_of(points), size), record=shape)
     if kind == "rectangle":
         return plain

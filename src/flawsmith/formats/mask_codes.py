@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from flawsmith.formats.folder import tidy
 from flawsmith.formats.text import read_text
 from flawsmith.imaging import codec
 from flawsmith.imaging.pixel_space import has_alpha, without_alpha
@@ -69,11 +70,13 @@ def listed_names(path: Path) -> dict[int, str]:
     """A name to a line, in the order of the indices. CVAT adds a colour to each."""
     lines = [line.strip() for line in read_text(path)[0].splitlines() if line.strip() and line[0] != "#"]
     lines = [line for line in lines if line != "__ignore__"]
+    if path.suffix.lower() == ".csv":  # Roboflow's: a header, then an index and a name to a row
+        return {int(index): tidy(name) for index, _, name in (line.partition(",") for line in lines[1:])}
     start = 0 if re.match(r"\W*_*(background|bg|good|ok|clean|normal)", lines[0].lower() if lines else "") else 1
     names = {}
     for index, line in enumerate(lines, start):
         name, colour = re.fullmatch(r"(.*?)(?::(\d+,\d+,\d+):.*)?", line).groups()  # type: ignore[union-attr]
-        names[index] = name
+        names[index] = name = tidy(name)
         if colour:
             names[int.from_bytes(bytes([*map(int, colour.split(",")), 255]), "little")] = name
     return names

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +11,10 @@ from flawsmith.data.dataset import CLEAN, UNLABELLED, UNUSED
 from flawsmith.data.defects import Defect, defects_in
 from flawsmith.data.images import ImageItem
 from flawsmith.errors import InputError
-from flawsmith.formats.annotated import AnnotatedLayout
+from flawsmith.formats.annotated import AnnotatedLayout, images_in
 from flawsmith.formats.class_folders import class_folders_of
-from flawsmith.formats.folder import Finder, Folder, folded, parent_of, stem_of, usual_good
+from flawsmith.formats.folder import Folder, folded, folders_of, parent_of, stem_of, usual_good, usual_spellings
+from flawsmith.formats.image_lists import find_lists, listed_splits
 from flawsmith.formats.mask_codes import (
     FIRST_COLOUR,
     MOST_INDICES,
@@ -27,9 +27,10 @@ from flawsmith.formats.mask_codes import (
 from flawsmith.imaging import codec
 from flawsmith.parallel import thread_map
 
-MASK_FOLDERS = {"masks", "mask", "ground_truth", "groundtruth", "gt", "annotations", "labels", "segmentationclass"}
-NAME_FILES = ("class_names.txt", "classes.txt", "labels.txt", "labelmap.txt")
-MASK_ENDING = r"[_-](mask|gt|label|seg)$"
+MASK_FOLDER = re.compile(r"(?:\w+[_-])?masks?|ground_?truth|gt|annotations|labels|segmentationclass(?:png)?")
+IMAGE_FOLDERS = {"images", "image", "img", "imgs", "jpegimages"}
+NAME_FILES = ("class_names.txt", "classes.txt", "labels.txt", "labelmap.txt", "_classes.csv")
+MASK_ENDING = re.compile(r"[_-](mask|gt|label|seg)$", re.IGNORECASE)
 IGNORED_INDEX = 255
 
 
@@ -38,17 +39,25 @@ class MaskFolders(AnnotatedLayout):
 
     @classmethod
     def recognises(cls, folder: Folder) -> bool:
-        return len({_is_mask(name) for name in folder.with_suffix(codec.SUFFIXES)}) == 2
+        images, masks = _images_and_masks(folder)
+        if not (images and masks):
+            return False
+        # A class of parts may well be called `mask` or `labels`.
+        stems = {folded(stem_of(name)) for name in images}
+        paired = any({own := folded(stem_of(mask)), MASK_ENDING.sub("", own)} & stems for mask in masks)
+        return paired or any(IMAGE_FOLDERS.intersection(folders_of(name)) for name in images)
 
     def read(self) -> None:
         self.task, self.name_files = "masks", self.folder.named(*NAME_FILES)
-        masks = [name for name in self.images if _is_mask(name)]
-        self.images = [name for name in self.images if not _is_mask(name)]
-        self._pair(masks)
+        self.images, masks = _images_and_masks(self.folder)
+        self.lists = find_lists(self)
+        splits = listed_splits(self.lists)
+        for mask in masks:
+            with self.noting_problems(mask):
+                self.claim(self.image_of(mask, MASK_ENDING.sub("", stem_of(mask))), mask)
         self.summaries = dict(zip(self.label_files, thread_map(self._summarise, self.label_files), strict=True))
-        self.folders = dict(
-            zip(self.images, class_folders_of([_without_images(name) for name in self.images]), strict=True)
-        )
+        folders = class_folders_of([_without_images(name) for name in self.images])
+        self.folders = dict(zip(self.images, map(usual_spellings(folders).__getitem__, folders), strict=True))
         self.good = (
             self.good_hint if self.good_hint in self.folders.values() else usual_good(self.folders.values()) or CLEAN
         )
@@ -60,11 +69,11 @@ class MaskFolders(AnnotatedLayout):
         sorted_by_class = not self.names and len(set(self.folders.values())) > 1
         for image, own in labels.items():
             if own:
-                self.add(image, own, partial(self._defects, own[0]))
+                self.add(image, own, partial(self._defects, own[0]), splits.get(image))
             elif self.folders[image] in defects or (sorted_by_class and self.folders[image] != self.good):
                 self.add(image, split=UNUSED, label=self.folders[image])
             else:
-                self.add(image, label=self.good)
+                self.add(image, split=splits.get(image), label=self.good)
         if blank := [item.name for item in self.items if item.split == UNUSED]:
             self.warnings.append(f"{len(blank)} images of a defect class have no defect in a mask (first: {blank[0]}).")
 
@@ -78,30 +87,12 @@ class MaskFolders(AnnotatedLayout):
         codes = np.zeros(item.size, np.uint32)
         for defect in item.defects:
             defect.draw(codes, numbers.get(defect.label, self.used[-1]))
-        ending = stem_of(example)[len(stem_of(item.sources[0].name)) :]
-        path = target / parent_of(example) / (stem_of(item.name) + ending + posixpath.splitext(example)[1])
+        # What the example's mask has after its image's name, such as `_mask`.
+        added = len(folded(stem_of(example))) - len(folded(stem_of(item.sources[0].name)))
+        ending = stem_of(example)[-added:] if added > 0 else ""
+        path = target / self.label_path(item, ending + posixpath.splitext(example)[1])
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(encode_codes(codes, like))
-
-    def _pair(self, masks: list[str]) -> None:
-        by_stem = defaultdict(list)
-        for image in self.images:
-            by_stem[folded(stem_of(image))].append(image)
-        for mask in masks:
-            stem = folded(stem_of(mask))
-            candidates = by_stem.get(stem) or by_stem.get(re.sub(MASK_ENDING, "", stem), [])
-            with self.noting_problems(mask):
-                found = Finder(candidates).find(stem_of(candidates[0]), parent_of(mask)) if candidates else []
-                if len(found) != 1:
-                    raise InputError(
-                        f"it could belong to {' or '.join(found)}. Mirror the images' folders"
-                        if found
-                        else "its image is missing. Add it, or remove the mask"
-                    )
-                if self.label_files.setdefault(found[0], mask) != mask:
-                    raise InputError(
-                        f"{found[0]} already has the mask {self.label_files[found[0]]}. Join the two into one"
-                    )
 
     def _summarise(self, image: str) -> MaskSummary:
         with self.noting_problems(self.label_files[image]):
@@ -126,7 +117,10 @@ class MaskFolders(AnnotatedLayout):
 
     def _name_codes(self) -> dict[int, str]:
         ignored = self.used[-1] == IGNORED_INDEX and self.used[-2] < MOST_INDICES
-        listed = listed_names(self.folder.root / self.name_files[0]) if self.name_files else {}
+        listed: dict[int, str] = {}
+        for file in self.name_files[:1]:
+            with self.noting_problems(file):
+                listed = listed_names(self.folder.root / file)
         names: dict[int, str] = {}
         for code in self.used[:-1] if ignored else self.used:
             homes = {self.folders[image] for image, own in self.summaries.items() if code in own.codes}
@@ -159,11 +153,19 @@ class MaskFolders(AnnotatedLayout):
         ]
 
 
-def _is_mask(name: str) -> bool:
-    return not MASK_FOLDERS.isdisjoint(name.lower().split("/")[:-1])
+def _images_and_masks(folder: Folder) -> tuple[list[str], list[str]]:
+    """Masks lie in a folder of masks, or beside their image with `_mask` or `_gt` after its name."""
+    names = images_in(folder)
+    homes = {own for own in set(map(parent_of, names)) if any(map(MASK_FOLDER.fullmatch, folded(own).split("/")))}
+    bare = {name: name.rpartition(".")[0].lower() for name in names}
+    known = set(bare.values())
+    masks = {
+        name
+        for name, own in bare.items()
+        if parent_of(name) in homes or (own.endswith(("_mask", "_gt")) and own.rpartition("_")[0] in known)
+    }
+    return [name for name in names if name not in masks], sorted(masks)
 
 
 def _without_images(name: str) -> str:
-    return "/".join(
-        part for part in name.split("/")[:-1] if part.lower() not in ("images", "image", "img", "imgs", "jpegimages")
-    )
+    return "/".join(part for part in name.split("/")[:-1] if part.lower() not in IMAGE_FOLDERS)

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flawsmith.errors import InputError
-from flawsmith.formats.folder import Finder, Folder, parent_of
-from flawsmith.formats.text import read_text
+from flawsmith.formats.finder import Finder
+from flawsmith.formats.folder import folded, parent_of
+from flawsmith.formats.text import FORMULA, inert, put_text, read_text
 
 FILE_NAME = "metadata.csv"
 # What we call a column, and the headings that mean it, best first.
@@ -45,23 +46,25 @@ class MetadataFile:
         ending = self.lines[0][len(self.lines[0].rstrip("\r\n")) :] or "\n"
         rows = io.StringIO()
         writer = csv.writer(rows, delimiter=self.delimiter, lineterminator=ending)
+        own = {cell for facts in self.facts.values() for cell in facts.values()}
         for facts in added:
-            facts = facts | {"file": posixpath.relpath(facts["file"], parent_of(self.name) or ".")}
-            cells = {self.columns[column]: value for column, value in facts.items() if column in self.columns}
+            # The user's cells are repeated as they are, since their trainer compares them.
+            row = {column: cell if cell in own else inert(cell) for column, cell in facts.items()}
+            row["file"] = file_cell(posixpath.relpath(facts["file"], parent_of(self.name) or "."))
+            cells = {self.columns[column]: cell for column, cell in row.items() if column in self.columns}
             writer.writerow(cells.get(index, "") for index in range(self.width))
         if rows.tell() and not text.endswith(("\n", "\r")):
             text += ending
-        (target / self.name).parent.mkdir(parents=True, exist_ok=True)
-        (target / self.name).write_bytes((text + rows.getvalue()).encode(self.encoding))
+        put_text(target / self.name, text + rows.getvalue(), self.encoding)
 
 
-def read_metadata(folder: Folder, names: Collection[str], warnings: list[str]) -> list[MetadataFile]:
-    """Every metadata.csv in the folder, with its rows matched to `names`."""
-    finder = Finder(names)
-    return [_read(folder.root, name, finder, warnings) for name in folder.named(FILE_NAME)]
+def file_cell(name: str) -> str:
+    """The same path, in a form that a spreadsheet does not run as a formula."""
+    return f"./{name}" if FORMULA.match(name) else name
 
 
-def _read(root: Path, name: str, finder: Finder, warnings: list[str]) -> MetadataFile:
+def read_metadata(root: Path, name: str, finder: Finder, warnings: list[str], problems: list[str]) -> MetadataFile:
+    """One metadata.csv, with its rows matched to the finder's names."""
     path = root / name
     text, encoding = read_text(path)
     lines = io.StringIO(text, newline="").readlines()
@@ -74,22 +77,25 @@ def _read(root: Path, name: str, finder: Finder, warnings: list[str]) -> Metadat
             facts = {column: row[at].strip() for column, at in table.columns.items() if row[at:] and row[at].strip()}
             if "file" not in facts:
                 continue
-            # A no-break space must not make one part into two.
-            facts |= {column: " ".join(facts[column].split()) for column in ("group", "label") if column in facts}
             found = finder.find(written := facts.pop("file"), parent_of(name))
-            if len(found) > 1:
-                raise InputError(f"{path}, line {end}: {written!r} could be {' or '.join(found[:3])}. Add its folder.")
-            if not found:
-                unknown.append(f"line {end}, {written!r}")
+            row_named = f"line {span.start + 1}, {written[:200]!r}"
+            # A cell may hold a line break, but not further rows.
+            below = (line.split(delimiter)[table.columns["file"] :] for line in lines[span.start + 1 : end])
+            if any(cells and finder.find(cells[0]) for cells in below):
+                problems.append(f"{path}, {row_named}: a quotation mark swallows the rows below it. Close it.")
+            elif len(found) > 1:
+                problems.append(f"{path}, {row_named}: could be {' or '.join(found[:3])}. Add its folder.")
+            elif not found:
+                unknown.append(row_named)
             elif table.facts.setdefault(found[0], facts) != facts:
-                raise InputError(f"{path}, line {end}: {written!r} has an earlier row that differs. Keep one of them.")
+                problems.append(f"{path}, {row_named}: has an earlier row that differs. Keep one of them.")
             else:
                 table.spans[found[0]] = span
     except csv.Error as error:
-        raise InputError(f"{path}, line {end + 1}: {error}. Check its quotation marks.") from None
+        problems.append(f"{path}, line {end + 1}: {error}. Check its quotation marks.")
     if unknown and not table.facts:
-        raise InputError(f"{path}: none of its files exists ({unknown[0]}). Write paths from the folder it lies in.")
-    if unknown:
+        problems.append(f"{path}: none of its files exists ({unknown[0]}). Write paths from the folder it lies in.")
+    elif unknown:
         warnings.append(f"{path}: {len(unknown)} rows name a file that does not exist (first: {unknown[0]}).")
     return table
 
@@ -105,6 +111,6 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _columns(header: list[str]) -> dict[str, int]:
-    plain = [re.sub(r"[(\[].*|[^a-z]|hz$", "", cell.lower()) for cell in header]
+    plain = [re.sub(r"[(\[].*|[^a-z]|hz$", "", folded(cell)) for cell in header]
     found = {column: [plain.index(one) for one in headings if one in plain] for column, headings in HEADINGS.items()}
     return {column: places[0] for column, places in found.items() if places}

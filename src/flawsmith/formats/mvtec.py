@@ -5,7 +5,7 @@ from functools import cached_property
 
 from flawsmith.data.dataset import SYNTHETIC_PREFIX, UNUSED
 from flawsmith.data.images import ImageItem
-from flawsmith.formats.folder import Folder, parent_of, split_named, split_of
+from flawsmith.formats.folder import Folder, folders_of, parent_of, split_named, split_of
 from flawsmith.formats.masks import MaskFolders
 from flawsmith.imaging.codec import SUFFIXES
 
@@ -15,7 +15,7 @@ class MvTec(MaskFolders):
 
     @classmethod
     def recognises(cls, folder: Folder) -> bool:
-        parts = {part for name in folder.with_suffix(SUFFIXES) for part in name.split("/")[:-1]}
+        parts = {part for name in folder.with_suffix(SUFFIXES) for part in folders_of(name)}
         return {"ground_truth", "test", "good"} <= parts and "images" not in parts
 
     def read(self) -> None:

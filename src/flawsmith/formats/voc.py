@@ -2,7 +2,6 @@
 
 import copy
 import posixpath
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,14 @@ from flawsmith.data.dataset import UNUSED
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem
 from flawsmith.errors import InputError
-from flawsmith.formats.annotated import AnnotatedLayout, files_with, inside, put_text, require_size
-from flawsmith.formats.folder import Folder, parent_of, split_named, stem_of
-from flawsmith.formats.image_lists import ImageList, listed_splits
-from flawsmith.formats.text import read_text
+from flawsmith.formats.annotated import AnnotatedLayout, class_name, files_with, inside, require_size
+from flawsmith.formats.folder import Folder, folders_of, parent_of
+from flawsmith.formats.image_lists import find_lists, listed_splits
+from flawsmith.formats.text import put_text, read_text
 from flawsmith.imaging.codec import read_encoding
 
 EDGES = ("xmin", "ymin", "xmax", "ymax")
-LIST_FILES = ("train.txt", "val.txt", "test.txt", "trainval.txt", "default.txt")
+MAX_NESTING = 32
 
 
 class Voc(AnnotatedLayout):
@@ -29,15 +28,15 @@ class Voc(AnnotatedLayout):
 
     @classmethod
     def recognises(cls, folder: Folder) -> bool:
-        return bool(files_with(folder, ".xml", "<annotation"))
+        if not files_with(folder, ".xml", "<annotation"):
+            return False
+        # Of a task with polygons, CVAT writes the masks, and XML files with no object.
+        masks = any(map(_is_mask, folder.files))
+        return not masks or bool(files_with(folder, ".xml", "<object", every=True))
 
     def read(self) -> None:
-        # Segmentation masks are not images, though they lie among them.
-        self.images = [
-            name for name in self.images if not parent_of(name).rpartition("/")[2].startswith("Segmentation")
-        ]
-        files = [name for name in self.folder.named(*LIST_FILES) if "Segmentation" not in name.split("/")]
-        self.lists = [ImageList.read(self, name, split_named(stem_of(name))) for name in files]
+        self.images = [name for name in self.images if not _is_mask(name)]
+        self.lists = find_lists(self, {name for name in self.folder.files if "/Segmentation/" in name})
         splits = listed_splits(self.lists)
         found: dict[str, tuple[Any, list[Defect]]] = {}
         for file in self.folder.with_suffix([".xml"]):
@@ -46,9 +45,8 @@ class Voc(AnnotatedLayout):
                 if root.tag == "annotations":
                     raise InputError("is CVAT's own format. Export the task as COCO, YOLO or Pascal VOC")
                 if root.tag == "annotation":
-                    # The file's own name comes first, since <filename> is often stale.
-                    image = self.image_named(stem_of(file), root.findtext("filename") or "", beside=parent_of(file))
-                    self.label_files[image] = file
+                    _require_shallow(root)
+                    self.claim(image := self.image_of(file, (root.findtext("filename") or "").strip()), file)
                     found[image] = self._read_objects(root, file, image)
         for image in self.images:
             size, defects = found.get(image, (None, []))
@@ -74,12 +72,7 @@ class Voc(AnnotatedLayout):
             root.append(entry := _element("object", name=defect.label, pose="Unspecified", truncated=cut, difficult=0))
             entry.append(_element("bndbox", xmin=left + 1, ymin=top + 1, xmax=right, ymax=bottom))
         indent(root, "\t")
-        file = posixpath.join(parent_of(self.label_files[item.sources[0].name]), f"{stem_of(item.name)}.xml")
-        put_text(target / file, tostring(root, encoding="unicode") + "\n")
-
-    def write_index(self, kept: Sequence[ImageItem], added: Sequence[ImageItem], target: Path) -> None:
-        for own in self.lists:
-            own.write(kept, added, target)
+        put_text(target / self.label_path(item, ".xml"), tostring(root, encoding="unicode") + "\n")
 
     def _read_objects(self, root: Element, file: str, image: str) -> tuple[tuple[int, int], list[Defect]]:
         height, width = (int(float(root.findtext(f"size/{side}") or 0)) for side in ("height", "width"))
@@ -87,10 +80,23 @@ class Voc(AnnotatedLayout):
         defects = []
         for number, entry in enumerate(root.findall("object"), 1):
             with self.noting_problems(file, f", object {number}"):
-                left, top, right, bottom = (float(_text(entry, f"bndbox/{edge}")) for edge in EDGES)
+                left, top, right, bottom = (float(_text(entry, f"bndbox/{edge}").replace(",", ".")) for edge in EDGES)
                 box = inside((left - 1, top - 1, right, bottom), size)
-                defects.append(Defect(_text(entry, "name"), box, record=entry))
+                defects.append(Defect(class_name(_text(entry, "name")), box, record=entry))
         return size, defects
+
+
+def _is_mask(name: str) -> bool:
+    return "SegmentationClass" in name and any(own.startswith("segmentationclass") for own in folders_of(name))
+
+
+def _require_shallow(root: Element) -> None:
+    """Objects are copied and written by recursion."""
+    level = [root]
+    for _ in range(MAX_NESTING):
+        if not (level := [child for element in level for child in element]):
+            return
+    raise InputError(f"is nested over {MAX_NESTING} elements deep. Export it again")
 
 
 def _text(entry: Element, path: str) -> str:

@@ -1,9 +1,11 @@
 """YOLO: a text file for each image, with a box or a polygon on each line."""
 
+import json
 import posixpath
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -14,15 +16,19 @@ from flawsmith.data.dataset import UNUSED
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem
 from flawsmith.errors import InputError
-from flawsmith.formats.annotated import SLIP_SHARE, SNIFFED_FILES, AnnotatedLayout, files_with, inside, put_text
-from flawsmith.formats.folder import Folder, parent_of, split_named, stem_of
-from flawsmith.formats.image_lists import ImageList, listed_splits
+from flawsmith.formats.annotated import SLIP_SHARE, AnnotatedLayout, class_name, files_with, inside, sniffed, start_of
+from flawsmith.formats.folder import MAX_DEPTH, Folder, folded, folders_of, parent_of, split_named, stem_of
+from flawsmith.formats.image_lists import ImageList, find_lists, listed_splits
+from flawsmith.formats.layout import MAX_CLASSES
 from flawsmith.formats.outlines import bounds_of, from_polygons, to_polygons
-from flawsmith.formats.text import read_text
+from flawsmith.formats.text import MAX_TEXT_BYTES, put_text, read_text, require_small
 from flawsmith.imaging.codec import SUFFIXES, read_encoding
 
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-SPLIT_KEYS = ("train", "val", "test")
+# An alias of an alias of a list can stand for more text than memory holds.
+MAX_YAML_BYTES, MAX_ALIASES = 2**20, 16
+MAX_CLASS_ID = 10 * MAX_CLASSES
+LISTED_LINES = 10  # a file with more faulty lines is in another format
 
 Row = tuple[str, list[float], str]  # the class, the numbers after it, and the line itself
 
@@ -32,16 +38,16 @@ class Yolo(AnnotatedLayout):
 
     @classmethod
     def recognises(cls, folder: Folder) -> bool:
-        images = {stem_of(name) for name in folder.with_suffix(SUFFIXES)}
-        texts = [name for name in folder.with_suffix([".txt"]) if stem_of(name) in images]
-        starts = ((folder.root / name).read_bytes()[:200] for name in texts[:SNIFFED_FILES])
-        in_labels = any("labels" in name.lower().split("/") for name in texts[:SNIFFED_FILES])
-        return in_labels or any(re.match(rb"\W*\d+(\s+[\d.e-]+){4}", start) for start in starts)
+        images = {folded(stem_of(name)) for name in folder.with_suffix(SUFFIXES)}
+        texts = [name for name in folder.with_suffix([".txt"]) if folded(stem_of(name)) in images]
+        if any("labels" in folders_of(name) for name in texts):
+            return True
+        starts = (start_of(folder, name)[:400].replace(b"\0", b"") for name in sniffed(folder, texts))
+        return any(re.match(rb"\W*\d+(?:\.0+)?(\s+[\d.,e-]+){4}", start) for start in starts)
 
     def read(self) -> None:
         self.description: dict[str, Any] = {}
         self.names: dict[int, str] = {}
-        self.lists: list[ImageList] = []
         self.splits: dict[str, str] = {}
         described = [name for suffix in (".yaml", ".yml") for name in files_with(self.folder, suffix, "names", "nc:")]
         self.yaml_file = min(described, key=lambda name: (stem_of(name) != "data", len(name)), default=None)
@@ -49,20 +55,15 @@ class Yolo(AnnotatedLayout):
         if self.yaml_file:
             with self.noting_problems(self.yaml_file):
                 self._read_description(self.yaml_file)
-        if self.name_files and not self.names:
-            self.names = dict(
-                enumerate(map(str.strip, read_text(self.folder.root / self.name_files[0])[0].strip().splitlines()))
-            )
+        for file in () if self.names else self.name_files:
+            with self.noting_problems(file):
+                self._read_names(file)
         if len(set(self.names.values())) < len(self.names):
             self.problems.append(f"{self.folder.root}: two class ids have one name. Give each id its own name.")
-        texts = self.folder.with_suffix([".txt"])
-        self.lists += [
-            ImageList.read(self, name, split)
-            for name in texts
-            if "/" not in name and (split := split_named(stem_of(name))) and all(name != own.name for own in self.lists)
-        ]
+        self.lists += find_lists(self, {own.name for own in self.lists})
         self.splits |= listed_splits(self.lists)
-        self._pair([name for name in texts if name not in (*self.name_files, *(own.name for own in self.lists))])
+        others = {*self.name_files, *(own.name for own in self.lists)}
+        self._pair([name for name in self.folder.with_suffix([".txt"]) if name not in others])
         strays = {
             i for i in self.images if self.splits and i not in self.splits and not any(map(split_named, i.split("/")))
         }
@@ -89,20 +90,16 @@ class Yolo(AnnotatedLayout):
                 to_polygons(defect) if self.task == "masks" else [np.array([corners.mean(0), corners[1] - corners[0]])]
             )
             lines += [f"{number} " + " ".join(f"{value:.6f}" for value in (shape / scale).ravel()) for shape in shapes]
-        file = posixpath.join(parent_of(self.label_files[item.sources[0].name]), f"{stem_of(item.name)}.txt")
-        put_text(target / file, "\n".join(lines) + "\n")
+        put_text(target / self.label_path(item, ".txt"), "\n".join(lines) + "\n")
 
     def write_index(self, kept: Sequence[ImageItem], added: Sequence[ImageItem], target: Path) -> None:
-        for own in self.lists:
-            own.write(kept, added, target)
+        super().write_index(kept, added, target)
         # A `path`, or an absolute split, would lead a trainer back to the old data set.
         portable = {key: value for key, value in self.description.items() if key != "path"}
-        for key in filter(portable.get, SPLIT_KEYS):
-            entries = [portable[key]] if isinstance(portable[key], str) else portable[key]
+        for key, entries in _split_entries(self.description).items():
             if "path" in self.description or any(PureWindowsPath(entry).root for entry in entries):
-                found = [
-                    posixpath.relpath(self._locate(e) or e, parent_of(self.yaml_file or "") or ".") for e in entries
-                ]
+                home = parent_of(self.yaml_file or "") or "."
+                found = [posixpath.relpath(place, home) if (place := self._locate(own)) else own for own in entries]
                 portable[key] = found[0] if isinstance(portable[key], str) else found
         if self.yaml_file and portable != self.description:
             put_text(target / self.yaml_file, yaml.safe_dump(portable, allow_unicode=True, sort_keys=False))
@@ -123,55 +120,79 @@ class Yolo(AnnotatedLayout):
             if file := loose.get(_in_labels_folder(image)) or loose.get(image.rpartition(".")[0]):
                 self.label_files[image] = file
         for file in sorted(set(texts) - set(self.label_files.values())):
-            found = self.finder.find(stem_of(file), parent_of(file))
+            found = self.finder.find(file)
             if len(found) == 1 and found[0] not in self.label_files:
                 self.label_files[found[0]] = file
-            elif "labels" in file.lower().split("/") and (self.folder.root / file).stat().st_size:
-                self.problems.append(f"{self.folder.root / file}: its image is missing. Add it, or remove the labels.")
+            elif "labels" in folders_of(file) and (self.folder.root / file).stat().st_size:
+                with self.noting_problems(file):
+                    self.claim(self.image_of(file), file)
+
+    def _read_names(self, file: str) -> None:
+        """labelImg leaves a list in each folder, and a later one may be longer."""
+        lines = read_text(self.folder.root / file)[0].strip().splitlines()
+        for number, name in enumerate(map(class_name, lines, count())):
+            if self.names.setdefault(number, name) != name:
+                raise InputError(
+                    f"names class {number} {name!r}, but {self.name_files[0]} names it {self.names[number]!r}. "
+                    "Give all label files the same ids"
+                )
 
     def _read_description(self, file: str) -> None:
-        try:
-            self.description = dict(yaml.safe_load(read_text(self.folder.root / file)[0]))
-        except yaml.YAMLError as error:
-            raise ValueError(" ".join(str(error).split())) from None
-        names = self.description.get("names") or list(range(self.description.get("nc", 0)))
-        numbered = names.items() if isinstance(names, dict) else enumerate(names)
-        self.names = {int(number): str(name) for number, name in numbered}
+        text = read_text(self.folder.root / file, MAX_YAML_BYTES)[0]
+        if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)) > MAX_ALIASES:
+            raise InputError(f"has over {MAX_ALIASES} aliases. Write their values out")
+        self.description = dict(yaml.safe_load(text))
+        if self.description.get("names"):
+            # As typed, since YAML would take the class NO for false, and 007 for 7.
+            typed = yaml.load(text, yaml.BaseLoader)["names"]
+            if isinstance(typed, str):
+                raise InputError("its `names` are not a list. Write them as [scratch, dent]")
+            numbered = typed.items() if isinstance(typed, dict) else enumerate(typed)
+            self.names = {int(number): class_name(name, number) for number, name in numbered}
+            self.description["names"] = self.names if isinstance(typed, dict) else list(self.names.values())
+        else:
+            self.names = {n: str(n) for n in range(min(int(self.description.get("nc", 0)), MAX_CLASS_ID))}
         places: dict[str, str] = {}
-        for split in filter(self.description.get, SPLIT_KEYS):
-            entries = self.description[split]
-            for place in filter(None, map(self._locate, [entries] if isinstance(entries, str) else entries)):
+        for key, entries in _split_entries(self.description).items():
+            for place in filter(None, map(self._locate, entries)):
                 # One folder given for both training and validation is simply not split.
-                places.setdefault(place, split)
+                places.setdefault(place, str(split_named(key)))
         for place, split in sorted(places.items()):
-            if place.endswith(".txt"):
+            if place.lower().endswith(".txt"):
                 self.lists.append(ImageList.read(self, place, split))
             else:
                 self.splits |= {image: split for image in self.images if image.startswith(f"{place}/")}
 
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        """Every folder and text file, by its folded path."""
+        parents = {own.as_posix() for name in set(map(parent_of, self.folder.files)) for own in Path(name, "_").parents}
+        return {folded(name): name for name in (*sorted(parents), *self.folder.with_suffix([".txt"]))}
+
     def _locate(self, entry: str) -> str | None:
         """The folder or list inside the data set that a path in data.yaml ends in."""
         parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-        for start in range(len(parts)):
-            place = posixpath.join(parent_of(self.yaml_file or ""), *parts[start:])
-            if any(name == place or name.startswith(f"{place}/") for name in self.folder.files):
-                return place
-        return None
+        home = parent_of(self.yaml_file or "")
+        ends = (posixpath.join(home, *parts[start:]) for start in range(len(parts))[-MAX_DEPTH - 1 :])
+        return next(filter(None, (self._places.get(folded(end)) for end in ends)), None)
 
     def _read_rows(self, file: str, image: str) -> list[Row]:
-        rows = []
-        with open(f"{self.folder.root}/{file}", encoding="utf-8-sig", errors="replace") as lines:  # noqa: PTH123
-            for number, line in enumerate(lines, 1):
-                if line := line.strip():
+        rows, before = [], len(self.problems)
+        with self.noting_problems(file):
+            require_small(path := self.folder.root / file, MAX_TEXT_BYTES)
+            raw = path.read_bytes()
+            # The files hold only numbers, and are too many to have their encoding guessed.
+            for number, line in enumerate(raw.decode(json.detect_encoding(raw), "replace").splitlines(), 1):
+                if (line := line.strip()) and len(self.problems) < before + LISTED_LINES:
                     with self.noting_problems(file, f", line {number}"):
                         rows.append(self._read_row(line, image))
         return rows
 
     def _read_row(self, line: str, image: str) -> Row:
-        identity, *values = map(float, line.split())
+        identity, *values = map(float, line.replace(",", ".").split())
         if len(values) != 4 and (len(values) < 6 or len(values) % 2):
             raise InputError(f"has {len(values)} numbers after the class. Give 4 for a box, or x y pairs for a polygon")
-        if identity < 0 or not identity.is_integer() or (self.names and identity not in self.names):
+        if not 0 <= identity < MAX_CLASS_ID or not identity.is_integer() or (self.names and identity not in self.names):
             raise InputError(f"the class id {identity:g} is unknown. Add its name, or correct the id")
         if len(values) > 4:
             self.task, edges = "masks", values
@@ -180,10 +201,18 @@ class Yolo(AnnotatedLayout):
             edges = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
         if not all(-SLIP_SHARE <= edge <= 1 + SLIP_SHARE for edge in edges) or min(values[2:4]) < 0:
             size = read_encoding(self.folder.root / image).size
-            inside(
-                _points(values, size).ravel().tolist() if len(values) == 4 else bounds_of(_points(values, size)), size
-            )
+            points = _points(values, size)
+            inside(points.ravel().tolist() if len(values) == 4 else bounds_of(points), size)
         return self.names.get(int(identity), str(int(identity))), values, line
+
+
+def _split_entries(description: dict[str, Any]) -> dict[str, list[str]]:
+    """The folders and lists of each split in data.yaml, training first."""
+    keys = [key for key, value in description.items() if value and split_named(str(key))]
+    return {
+        key: [description[key]] if isinstance(description[key], str) else description[key]
+        for key in sorted(keys, key=lambda key: ("train", "val", "test").index(str(split_named(key))))
+    }
 
 
 def _in_labels_folder(image: str) -> str:

@@ -4,6 +4,7 @@ Pixels are (height, width, channels) arrays of uint8 or uint16, in RGB order, wi
 """
 
 import io
+import struct
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,8 +17,9 @@ from PIL import Image, JpegImagePlugin
 from flawsmith.errors import InputError
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp"})
-MAX_PIXELS = 120_000_000
-DAMAGED = (OSError, SyntaxError, ValueError, EOFError, cv2.error)
+MAX_PIXELS, MAX_BYTES = 120_000_000, 2**30
+# Pillow raises errors of many kinds for a damaged header.
+DAMAGED = (OSError, SyntaxError, ValueError, EOFError, LookupError, TypeError, OverflowError, struct.error, cv2.error)
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _ORIENTATION_TAG, _TIFF_BITS_TAG, _PNG_BITS_OFFSET = 274, 258, 24
@@ -29,6 +31,8 @@ _TURNS = {2: (0, (1,)), 3: (0, (0, 1)), 4: (0, (0,)), 5: (1, ()), 6: (1, (1,)), 
 
 # Our own limit on pixels replaces Pillow's warning.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# A damaged tag either does not matter, or ends in an error that names the file.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,8 @@ def encode(pixels: np.ndarray, like: Encoding) -> bytes:
 
 def _open(content: Path | bytes) -> Image.Image:
     too_large = InputError(f"it has over {MAX_PIXELS // 10**6} megapixels. Cut it into tiles")
+    if isinstance(content, Path) and content.stat().st_size > MAX_BYTES:
+        raise InputError(f"it is over the limit of {MAX_BYTES // 2**20:,} MB for an image. Cut it into tiles")
     try:
         image = Image.open(content if isinstance(content, Path) else io.BytesIO(content), formats=_FORMATS)
     except Image.DecompressionBombError:

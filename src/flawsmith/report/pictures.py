@@ -2,6 +2,8 @@
 
 import base64
 import io
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -28,6 +30,7 @@ STYLE = {
     "svg.hashsalt": "flawsmith",
     "text.parse_math": False,  # a $ in a class name is just a $
 }
+_NOT_IN_XML = rb"[\x00-\x08\x0b\x0c\x0e-\x1f]"  # one of these in a class name would blank the whole plot
 
 
 def image_uri(rgb: np.ndarray) -> str:
@@ -37,7 +40,8 @@ def image_uri(rgb: np.ndarray) -> str:
 
 @contextmanager
 def drawing(width: float, height: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser draws the letters
         yield Figure((width, height), layout="tight")
 
 
@@ -45,7 +49,7 @@ def figure_uri(figure: Figure) -> str:
     """Call it inside `drawing`."""
     stream = io.BytesIO()
     figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
-    return _data_uri("image/svg+xml", stream.getvalue())
+    return _data_uri("image/svg+xml", re.sub(_NOT_IN_XML, b"?", stream.getvalue()))
 
 
 def curves_uri(curves: Curves) -> str:

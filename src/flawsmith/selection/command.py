@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,7 +57,9 @@ class CommandScorer:
             train = _written(split.train, added, Path(folder, "train").absolute())
             val = _written(split.held, [], Path(folder, "val").absolute())
             split.train.layout.join_splits(Path(folder))
-            words = [word.replace("{train}", str(train)).replace("{val}", str(val)) for word in self.words]
+            # In one pass, since a path may itself hold such a word.
+            paths = dict(zip(FOLDERS, (str(train), str(val)), strict=True))
+            words = [re.sub("|".join(map(re.escape, FOLDERS)), lambda own: paths[own[0]], word) for word in self.words]
             self.scores.setdefault(arm, []).append(self._score(words, seed))
 
     def comparison(self, arm: str) -> Comparison:
@@ -64,11 +67,8 @@ class CommandScorer:
         return Comparison(paired_gain(np.array(self.scores[REAL_ONLY][: len(own)]), own), {}, {})
 
     def _score(self, words: list[str], seed: int) -> float:
-        said, pipe = f"--judge-command {shlex.join(self.words)}", subprocess.PIPE
-        surroundings = os.environ | {SEED_VARIABLE: str(seed)}
-        with subprocess.Popen(
-            words, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, env=surroundings, text=True, errors="replace"
-        ) as process:
+        said = f"--judge-command {shlex.join(self.words)}"
+        with _started(words, seed, said) as process:
             try:
                 output, errors = process.communicate(timeout=self.limit.seconds_left)
             except subprocess.TimeoutExpired:
@@ -79,7 +79,7 @@ class CommandScorer:
         if process.returncode:
             cause = (errors.strip() or output.strip()).rpartition("\n")[2]
             raise InputError(f"{said}: ended with status {process.returncode} ({cause}). Mend it, and run again.")
-        found = LAST_NUMBER.search(output)
+        found = LAST_NUMBER.search(output.rstrip()[-200:])
         if not found or not math.isfinite(score := float(found[0]) / (100 if output.rstrip().endswith("%") else 1)):
             raise InputError(f"{said}: its output does not end in a number. Print the score last, higher being better.")
         return score
@@ -94,9 +94,25 @@ def _written(data: DataSet, added: Sequence[Item], target: Path) -> Path:
     return target / first if split_named(first) and not others else target
 
 
+def _started(words: list[str], seed: int, said: str) -> subprocess.Popen:
+    try:
+        return subprocess.Popen(
+            [shutil.which(words[0]) or words[0], *words[1:]],  # Windows itself would look for an .exe only
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {SEED_VARIABLE: str(seed)},
+            text=True,
+            errors="replace",
+        )
+    except OSError as error:
+        raise InputError(f"{said}: cannot be started ({error.strerror}). Begin it with its interpreter.") from None
+
+
 def _stop(process: subprocess.Popen) -> None:
     """With its workers, which would otherwise train on."""
     if process.poll() is None:
         parent = psutil.Process(process.pid)
         for own in (*parent.children(recursive=True), parent):
-            own.kill()
+            with suppress(psutil.NoSuchProcess):
+                own.kill()

@@ -5,17 +5,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from flawsmith.data.dataset import Item
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from flawsmith.formats.text import inert
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        for row in (header, *rows):
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row
-            )
+        csv.writer(file).writerows(map(inert, row) for row in (header, *rows))
 
 
 def write_provenance(path: Path, added: Iterable[Item], method: str, seed: int, below: str = "") -> None:

@@ -19,6 +19,7 @@ FREQUENCY_NAME = r"^(?:f|freq\w*|hz|频率)(?:$|[\W_])"
 NOT_A_CHANNEL = r"^(?:label|class|fault|load|comment)$|rpm\W*$"
 SPECTRUM = "holds a spectrum, not a waveform. Export the signal over time instead"
 MOST_CHANNELS = 64
+MAX_PARSED_BYTES = 4 * 2**30
 _TIME_UNITS = {r"[(\[_ /]ms\b": 1e-3, r"[(\[_ /][uµμ]s\b": 1e-6, r"[(\[_ /]ns\b": 1e-9}
 
 Encoder = Callable[[np.ndarray, Sequence[int], float | None, float | None], tuple[bytes, str | None]]
@@ -30,6 +31,11 @@ class Columns:
     rate: float | None = None
     rpm: float | None = None
     encode: Encoder = field(default=lambda wave, picked, rate, rpm: as_float_wav(wave, rate))
+
+
+def as_float32(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):  # what it cannot hold is refused later, as infinite
+        return np.array(values, np.float32)
 
 
 def named(pattern: str, name: str) -> bool:
@@ -49,6 +55,8 @@ def rate_of(times: np.ndarray, name: str) -> float | None:
     """The rate that an axis gives; None for one that merely counts the rows."""
     if named(FREQUENCY_NAME, name):
         raise InputError(SPECTRUM)
+    if not np.isfinite(times).all():
+        raise InputError("its times hold NaN or infinite values. Export it again")
     steps = np.diff(times)
     if not len(steps) or ((steps == 1).all() and time_unit(name) == 1):
         return None
@@ -56,7 +64,7 @@ def rate_of(times: np.ndarray, name: str) -> float | None:
     # Times printed with few digits repeat and jump by their last digit, which is no gap.
     slack = max(0.5 * step, 1.01 * steps[steps > 0].min(initial=np.inf) * (steps == 0).any())
     if not step > 0 or not (np.abs(steps - step) <= slack).all():
-        row = int(np.argmax(np.nan_to_num(np.abs(steps - step), nan=np.inf))) + 2
+        row = int(np.argmax(np.abs(steps - step))) + 2
         raise InputError(f"its times are uneven, most at sample {row}. Export one unbroken recording at a fixed rate")
     return float(f"{1 / (step * time_unit(name)):.6g}")
 
@@ -79,7 +87,7 @@ def tape_of(parse: Callable[[], Columns], wanted: Sequence[str]) -> Tape:
     places, write = [list(lengths).index(name) for name in names], columns.encode
 
     def stacked(found: Columns) -> np.ndarray:
-        return np.stack([found.channels[name] for name in names], 1, dtype=np.float32)
+        return np.stack([as_float32(found.channels[name]) for name in names], 1)
 
     def encode(
         wave: np.ndarray, picked: Sequence[int], rate: float | None, rpm: float | None

@@ -35,12 +35,9 @@ def _tdms_channels(path: Path) -> list[tuple[str, np.ndarray, float | None]]:
 
 
 def _uff_channels(path: Path) -> list[tuple[str, np.ndarray, float | None]]:
-    try:
-        sets = _extra("pyuff", "uff").UFF(str(path)).read_sets()
-    except InputError:
-        raise
-    except Exception as error:  # pyuff raises nothing more specific
-        raise ValueError(str(error)) from None
+    sets = _extra("pyuff", "uff").UFF(str(path)).read_sets()
+    if not sets:
+        raise InputError("holds no complete data set. Export it again, or end its last line")
     functions = [own for own in ([sets] if isinstance(sets, dict) else sets) if own["type"] == UFF_FUNCTION]
     waves = [own for own in functions if own["func_type"] == UFF_TIME_RESPONSE]
     if functions and not waves:

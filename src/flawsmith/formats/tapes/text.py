@@ -14,6 +14,7 @@ from flawsmith.formats.tapes.columns import Columns, named
 from flawsmith.formats.tapes.text_shape import TextShape, cells, is_number
 from flawsmith.formats.text import read_start
 
+CLOCK = r"\d:\d\d:\d\d"
 CLOCK_UNITS = np.array([3600, 60, 1, 1e-6])  # a time that is spread over four columns
 
 Axis = Callable[[np.ndarray], Any]  # from seconds to a column's values
@@ -32,7 +33,7 @@ def parse(path: Path) -> Columns:
         if place in axes or not shape.first_row[place]:
             continue
         if not is_number(shape.first_row[place]):
-            if re.search(r"\d:\d\d", shape.first_row[place]) and (dated := _dated_axis(table[place])):
+            if re.search(CLOCK, shape.first_row[place]) and (dated := _dated_axis(table[place])):
                 found.rate, axes[place] = columns.rate_of(dated[0], "time"), dated[1]
         elif named(columns.TIME_NAME, name) or columns.rises(values):
             rate = columns.rate_of(values, name)
@@ -69,34 +70,37 @@ def _read_table(path: Path, encoding: str, shape: TextShape) -> Any:
     import pandas as pd  # slow to import
 
     width = len(shape.first_row)
-    options: dict[str, Any] = {
-        "sep": r"\s+" if shape.mark == " " else shape.mark,
-        "decimal": shape.decimal,
-        "header": None,
-    }
-    table = pd.read_csv(
-        path,
-        skiprows=shape.start,
-        names=range(width),
-        usecols=range(width),
-        index_col=False,
-        skip_blank_lines=False,
-        encoding=encoding,
-        encoding_errors="replace",
-        low_memory=False,
-        skipinitialspace=True,
-        **options,
-    ).dropna(how="all")
+    with path.open(encoding=encoding, errors="replace") as file:
+        # Not by pandas, which counts a header's lines otherwise where one has an open quotation mark.
+        for _ in range(shape.start):
+            file.readline()
+        table = pd.read_csv(
+            file,
+            sep=r"\s+" if shape.mark == " " else shape.mark,
+            decimal=shape.decimal,
+            header=None,
+            names=range(width),
+            usecols=range(width),
+            index_col=False,
+            skip_blank_lines=False,
+            low_memory=False,
+            skipinitialspace=True,
+        ).dropna(how="all")
     numeric = [place for place, cell in enumerate(shape.first_row) if is_number(cell)]
     for place in (own for own in numeric if table[own].dtype.kind not in "fiu"):
-        table[place] = pd.to_numeric(table[place].str.strip().str.replace(shape.decimal, "."), errors="coerce")
+        written = table[place].astype(str).str.strip()
+        table[place] = pd.to_numeric(written.str.replace(shape.decimal, "."), errors="coerce")
     sound = table[numeric].notna().all(axis=1).to_numpy()
+    for place in (own for own, cell in enumerate(shape.first_row) if re.search(CLOCK, cell)):
+        sound = sound & table[place].astype(str).str.contains(CLOCK).to_numpy(bool, na_value=False)
     # Lines after the last full row are a footer.
     end = len(sound) - int(sound[::-1].argmax())
     end = end if len(sound) - end <= 5 else len(sound)
     if not sound[:end].all():
         line = shape.start + 1 + table.index[sound.argmin()]
-        raise InputError(f"line {line} holds NaN, text or an empty cell. Cut the recording there, or export it again")
+        raise InputError(
+            f"line {line} holds NaN, text or an empty cell. Cut the recording there, or export it with plain numbers"
+        )
     return table.iloc[:end]
 
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from flawsmith.errors import InputError
 
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII)
 _UNIT = re.compile(r"[(\[].*[)\]]|[mµu]?[sgv]|m+/s.{0,2}|hz|", re.IGNORECASE)
 _MARKS = ("\t", ";", "|", ",", " ")
 RUN = 3  # this many rows of numbers in a row are the data, and no setting in a header
@@ -28,7 +28,8 @@ class TextShape:
         if not readings:
             raise InputError("holds no rows of numbers. Remove it, or export the signal as a column")
         # The mark that parts the most numbers; a comma counts only if no other mark parts any.
-        place, mark, _ = max(readings, key=lambda own: (own[2] > 1, own[1] != ",", own[2]))
+        # Blanks count only if they leave no other mark inside a cell, since a date may hold some.
+        place, mark, _ = max(readings, key=lambda own: (own[2] > 1, _rank(own[1], filled[own[0]][1]), own[2]))
         data, above = [line for _, line in filled[place : place + 200]], [line for _, line in filled[:place]]
         if mark == "," and all(re.fullmatch(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?", line.strip()) for line in data):
             mark = _comma_or_column(data, above)
@@ -66,6 +67,12 @@ def cells(line: str, mark: str) -> list[str]:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def _rank(mark: str, line: str) -> int:
+    if mark == " " and any(re.search(r"\d[,;|]-?\d", cell) and not is_number(cell) for cell in line.split()):
+        return 0
+    return 1 if mark == "," else 2
 
 
 def _data_start(filled: list[tuple[int, str]], mark: str) -> tuple[int, str, int] | None:

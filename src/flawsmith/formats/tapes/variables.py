@@ -1,7 +1,9 @@
 """MATLAB and NumPy files: named arrays, of which the long ones are channels."""
 
 import io
+import struct
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,23 +13,29 @@ import numpy as np
 from flawsmith.data.signals import Tape
 from flawsmith.errors import InputError
 from flawsmith.formats.tapes import columns
-from flawsmith.formats.tapes.columns import Columns, named
+from flawsmith.formats.tapes.columns import MAX_PARSED_BYTES, Columns, named
+from flawsmith.formats.text import require_small
 
 SUFFIXES = (".mat", ".npz")
+MAT_HEADER_BYTES, MAT_COMPRESSED = 128, 15
 Variables = dict[str, np.ndarray]  # by dotted path
 
 
 def parse(path: Path) -> Columns:
     if path.suffix.lower() == ".npz":
         with np.load(path, allow_pickle=False) as packed:
+            require_small(path, MAX_PARSED_BYTES, sum(entry.file_size for entry in packed.zip.infolist()))
             return _columns(dict(_numeric(dict(packed))), _save_npz)
     from pymatreader import read_mat
     from scipy.io import matlab
 
+    version = matlab.matfile_version(path)[0]
+    if version:
+        require_small(path, MAX_PARSED_BYTES, _unpacked_hdf5(path) if version == 2 else _unpacked_v5(path))
     with warnings.catch_warnings(action="ignore"):  # about MATLAB objects, which hold no waveform for us
         variables = dict(_numeric(read_mat(path)))
     # The reader drops whether a vector was a row or a column, and the user's own code may care.
-    shapes = {name: shape for name, shape, _ in matlab.whosmat(path)} if matlab.matfile_version(path)[0] < 2 else {}
+    shapes = {name: shape for name, shape, _ in matlab.whosmat(path)} if version < 2 else {}
     rows = {name for name, shape in shapes.items() if len(shape) == 2 and shape[0] == 1}
     return _columns(variables, lambda made: _save_mat({n: v[None] if n in rows else v for n, v in made.items()}))
 
@@ -57,8 +65,39 @@ def array_tape(load: Callable[[], np.ndarray]) -> Tape:
         np.save(stream := io.BytesIO(), _shaped_like(every, shape, dtype))
         return stream.getvalue(), None
 
-    names = tuple(map(str, range(1, count + 1)))
-    return Tape(names, length, None, lambda start, stop: np.array(_upright(load())[start:stop], np.float32), encode)
+    def read(start: int, stop: int) -> np.ndarray:
+        return columns.as_float32(_upright(load())[start:stop])
+
+    return Tape(tuple(map(str, range(1, count + 1))), length, None, read, encode)
+
+
+def _unpacked_v5(path: Path) -> int:
+    """The bytes that the variables of a MATLAB file take, each of which begins with its type and size."""
+    total = 0
+    with path.open("rb") as file:
+        tag = "<II" if file.read(MAT_HEADER_BYTES).endswith(b"IM") else ">II"
+        while len(start := file.read(8)) == 8:
+            kind, size = struct.unpack(tag, start)
+            end = file.tell() + size
+            if kind == MAT_COMPRESSED:
+                size = struct.unpack(tag, zlib.decompressobj().decompress(file.read(4096), 8))[1]
+            total += size
+            file.seek(end)
+    return total
+
+
+def _unpacked_hdf5(path: Path) -> int:
+    """The same for version 7.3, whose variables could also be made to stand for other files."""
+    import h5py
+
+    links: dict[str, Any] = {}
+    with h5py.File(path, "r") as file:
+        file.visititems_links(links.__setitem__)
+        plain = [file[name] for name, link in links.items() if isinstance(link, h5py.HardLink)]
+        arrays = [own for own in plain if isinstance(own, h5py.Dataset)]
+        if len(plain) < len(links) or any(own.external or own.is_virtual for own in arrays):
+            raise InputError("holds links in place of values. Save the values themselves")
+        return sum(own.nbytes for own in arrays)
 
 
 def _columns(variables: Variables, save: Callable[[Variables], bytes]) -> Columns:

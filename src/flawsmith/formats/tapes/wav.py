@@ -9,17 +9,27 @@ import soundfile
 from scipy.io import wavfile
 
 from flawsmith.data.signals import Tape
+from flawsmith.errors import InputError
 
 SUFFIXES = (".wav", ".flac")
 
 
 def open_tape(path: Path) -> Tape:
-    with path.open("rb") as file:
-        info = soundfile.info(file)
+    try:
+        with path.open("rb") as file:
+            info = soundfile.info(file)
+    except soundfile.LibsndfileError as error:
+        raise ValueError(error.error_string) from None
 
     def read(start: int, stop: int) -> np.ndarray:
-        with path.open("rb") as file:
-            return soundfile.read(file, start=start, stop=stop, dtype="float32", always_2d=True)[0]
+        try:
+            with path.open("rb") as file:
+                wave = soundfile.read(file, start=start, stop=stop, dtype="float32", always_2d=True)[0]
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"{path}: cannot be read ({error.error_string}). Export it again.") from None
+        if len(wave) < min(stop, info.frames) - start:
+            raise InputError(f"{path}: ends before its header says. Export it again.")
+        return wave
 
     def encode(wave: np.ndarray, picked: Sequence[int], rate: float | None, rpm: float | None) -> tuple[bytes, None]:
         # Channels that are not used stay in their places, silent.
