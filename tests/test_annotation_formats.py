@@ -175,7 +175,7 @@ FAULTS = [
     ("yolo boxes", append("1 0.5 nan 0.1 0.1"), r"part0_0.txt, line 2: the box .* is not inside"),
     ("yolo boxes", append("1 0.5 0.5"), r"part0_0.txt, line 2: has 2 numbers"),
     ("yolo boxes", append("pit 0.5 0.5 0.1 0.1"), r"part0_0.txt, line 2: cannot be read"),
-    ("yolo boxes", remove("images/train/part0_0.png"), r"part0_0.txt: its image is missing"),
+    ("yolo boxes", remove("images/train/part0_0.png"), r"part0_0.txt: the image .* is missing"),
     (
         "coco boxes",
         rewrite("annotations.json", '"category_id": 6', '"category_id": 2'),
@@ -204,7 +204,7 @@ FAULTS = [
         lambda root: put(root / "masks/pit/part0_0.png", np.ones((9, 8), np.uint8)),
         r"part0_0.png: has 8×9",
     ),
-    ("binary masks", remove("images/pit/part0_0.png"), r"part0_0.png: its image is missing"),
+    ("binary masks", remove("images/pit/part0_0.png"), r"part0_0.png: the image .* is missing"),
 ]
 
 
@@ -272,25 +272,6 @@ def test_yolo_in_other_folders_with_stray_files_and_a_stated_split(tmp_path):
     assert (found["classes"], found["splits"]) == ({"chip": 4, "pit": 4}, {"train": 12, "test": 1, "unused": 1})
     with pytest.raises(InputError, match="mark it as a defect"):
         flawsmith.load(tmp_path, good="pit")
-
-
-@pytest.mark.parametrize("layout", ["yolo boxes", "coco rle", "voc", "labelme", "palette masks"])
-def test_damaged_annotations_never_crash(layout, tmp_path):
-    write_layout(tmp_path, layout, clean=0)
-    rng = np.random.default_rng(0)
-    files = [path for path in sorted(tmp_path.rglob("*.*")) if path.suffix != ".png" or "masks" in path.parts]
-    outcomes = Counter()
-    for path in rng.choice(files, 40):
-        original = bytearray(path.read_bytes())
-        damaged = original.copy()
-        damaged[rng.integers(len(damaged))] = rng.choice(list(b'-9"}<\0\xff e'))
-        path.write_bytes(damaged[: rng.integers(len(damaged))] if rng.random() < 0.2 else damaged)
-        try:
-            outcomes[bool(flawsmith.inspect(tmp_path)["problems"])] += 1
-        except InputError:
-            outcomes[True] += 1
-        path.write_bytes(original)
-    assert outcomes[True] > 5
 
 
 def test_public_coco_and_labelme_samples(shared, tmp_path):

@@ -88,8 +88,8 @@ def giveaways(data: DataSet) -> list[str]:
 def _recording_giveaways(data: DataSet) -> list[str]:
     windows = {label: np.concatenate([i.windows()[..., 0] for i in own]) for label, own in data.by_class.items() if own}
     values = {
-        "gain (the level)": {label: own.std(1) for label, own in windows.items()},
-        "offset": {label: own.mean(1) for label, own in windows.items()},
+        "gain (the level)": {label: own.std(1, np.float64) for label, own in windows.items()},
+        "offset": {label: own.mean(1, np.float64) for label, own in windows.items()},
         "sample rate": {
             label: np.round(np.log([i.tape.rate or 1 for i in data.by_class[label]]), 2) for label in windows
         },

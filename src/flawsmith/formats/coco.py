@@ -122,9 +122,8 @@ class Coco(AnnotatedLayout):
             self.warnings.append(f"{file} holds a model's results, and is not used.")
             return
         content["annotations"] = content.get("annotations") or []
-        index = _Index(
-            file, content, {entry["id"]: class_name(entry["name"], entry["id"]) for entry in content["categories"]}
-        )
+        names = {entry["id"]: class_name(entry["name"], entry["id"]) for entry in content["categories"]}
+        index = _Index(file, content, names)
         self.indexes.append(index)
         sizes: dict[Any, Any] = {}
         for entry in content["images"]:

@@ -1,6 +1,7 @@
 """Text files that name the images of a split, one to a line: VOC's ImageSets, and YOLO's train.txt."""
 
 import posixpath
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -26,7 +27,9 @@ class ImageList:
             text, encoding = read_text(layout.folder.root / name)
         lines, unknown = [], []
         for number, line in enumerate(text.splitlines(keepends=True), 1):
-            found = layout.finder.find(_path_in(line), parent_of(name)) if line.strip() else []
+            # The image may be followed by its mask or its class.
+            written = filter(None, (_path_in(line), *line.split()[:1]))
+            found = next(filter(None, (layout.finder.find(own, parent_of(name)) for own in written)), [])
             if len(found) > 1:
                 with layout.noting_problems(name, f", line {number}"):
                     layout.image_named(_path_in(line), beside=parent_of(name))
@@ -44,10 +47,8 @@ class ImageList:
         text = "".join(spelled[image] if image else line for line, image in self.lines if not image or image in names)
         for item in added:
             if example := spelled.get(item.sources[0].name):
-                folder, slash, base = _path_in(example).replace("\\", "/").rpartition("/")
-                own = posixpath.basename(item.name) if suffix_of(base) in SUFFIXES else stem_of(item.name)
                 ending = example[len(example.rstrip("\r\n")) :] or "\n"
-                text += ("" if text[-1:] in "\r\n" else ending) + folder + slash + own + ending
+                text += ("" if text[-1:] in "\r\n" else ending) + _line_for(item, example) + ending
         put_text(target / self.name, text, self.encoding)
 
     def _portable(self, line: str, image: str) -> str:
@@ -75,6 +76,15 @@ def listed_splits(lists: Sequence[ImageList]) -> dict[str, str]:
     """By image name. An image in several lists counts as held out."""
     ordered = (own for split in ("train", "val", "test") for own in lists if own.split == split)
     return {image: str(own.split) for own in ordered for _, image in own.lines if image}
+
+
+def _line_for(item: Item, example: str) -> str:
+    named = rf"(?<![^/\\\s]){re.escape(stem_of(item.sources[0].name))}(?=(?:_\w+)?\.\w+(?:\s|$))"
+    line, count = re.subn(named, lambda _: stem_of(item.name), example.strip())
+    if count > 1 or (count and suffix_of(line) not in SUFFIXES):
+        return line
+    folder, slash, base = _path_in(example).replace("\\", "/").rpartition("/")
+    return folder + slash + (posixpath.basename(item.name) if suffix_of(base) in SUFFIXES else stem_of(item.name))
 
 
 def _path_in(line: str) -> str:

@@ -28,7 +28,7 @@ OTHER_IMAGES = (".gif", ".heic", ".heif", ".avif", ".pgm", ".ppm", ".jp2", ".exr
 def read_dataset(root: Path, good: str | None = None) -> DataSet:
     """Faults of single files end up in `problems`, so that one pass finds them all."""
     folder = Folder.scan(root)
-    if {"result.json", "synthetic.csv"}.issubset(folder.files) and (root / "dataset").is_dir():
+    if {"result.json", "synthetic.csv"}.issubset(folder.files) and _is_own_folder(root / "dataset"):
         folder = Folder.scan(root / "dataset")  # the output of `augment` stands for the data set in it
     kind = next((layout for layout in LAYOUTS if layout.recognises(folder)), None)
     barred = sorted(set(folder.outside) - set(kind.linkable(folder) if kind and folder.outside else ()))
@@ -75,6 +75,10 @@ def assemble(layout: Layout, where: str) -> DataSet:
         warnings=tuple(layout.warnings),
         problems=tuple(layout.problems),
     )
+
+
+def _is_own_folder(path: Path) -> bool:
+    return path.is_dir() and path.resolve().parent == path.parent.resolve()
 
 
 def _name_problems(folder: Folder) -> list[str]:
