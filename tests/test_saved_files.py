@@ -14,6 +14,8 @@ from samples import write_class_folders
 
 import flawsmith
 from flawsmith import InputError
+from flawsmith.data.defects import Defect
+from flawsmith.data.images import ImageItem
 from flawsmith.formats.recordings import open_tape
 from flawsmith.formats.text import START_BYTES, read_start, read_text
 from flawsmith.formats.writing import write_dataset
@@ -191,6 +193,16 @@ def test_roboflow_coco_with_a_parent_category_and_an_image_in_both_splits(tmp_pa
     write_dataset(data, flawsmith.generate(flawsmith.fit(data, method="paste"), per_class=2).items, tmp_path / "out")
     written = json.loads((tmp_path / "out/instances_train.json").read_text())
     assert {entry["category_id"] for entry in written["annotations"]} == {6, 11}
+
+
+def test_a_coco_file_gains_the_categories_that_its_new_images_need(tmp_path):
+    write_layout(tmp_path / "data", "coco boxes")
+    data = flawsmith.load(tmp_path / "data")
+    example = data.items[0]
+    defects = [*example.defects, Defect("stain", (1, 1, 5, 5))]
+    made = ImageItem.labelled(defects, name="a.png", content=example.content, label="pit", sources=(example,))
+    write_dataset(data, [made], tmp_path / "out")
+    assert [item.labels for item in flawsmith.load(tmp_path / "out").items if item.synthetic] == [{"pit", "stain"}]
 
 
 def test_roboflow_yolo(tmp_path):

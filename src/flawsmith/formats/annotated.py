@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from flawsmith.data.dataset import CLEAN
 from flawsmith.data.defects import Box, Defect
@@ -20,6 +20,9 @@ from flawsmith.formats.metadata import Facts
 from flawsmith.formats.text import first_bytes
 from flawsmith.imaging.codec import SUFFIXES
 from flawsmith.imaging.geometry import Size
+
+if TYPE_CHECKING:
+    from flawsmith.formats.image_lists import ImageList
 
 # A box may pass its image's edge by this many pixels, or this share of the side, and still be a slip of the mouse.
 SLIP_PIXELS, SLIP_SHARE = 2.0, 0.02
@@ -36,7 +39,7 @@ class AnnotatedLayout(Layout):
         super().__init__(folder, good)
         self.task = "boxes"
         self.label_files: dict[str, str] = {}  # by image name
-        self.lists: list[Any] = []  # the files that name the images of a split
+        self.lists: list[ImageList] = []
         self.good_hint, self.good = good, CLEAN
 
     @cached_property

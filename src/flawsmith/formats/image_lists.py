@@ -79,6 +79,7 @@ def listed_splits(lists: Sequence[ImageList]) -> dict[str, str]:
 
 
 def _line_for(item: Item, example: str) -> str:
+    """Spelled like its example's line, which may name a mask too."""
     named = rf"(?<![^/\\\s]){re.escape(stem_of(item.sources[0].name))}(?=(?:_\w+)?\.\w+(?:\s|$))"
     line, count = re.subn(named, lambda _: stem_of(item.name), example.strip())
     if count > 1 or (count and suffix_of(line) not in SUFFIXES):
