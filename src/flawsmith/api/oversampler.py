@@ -1,6 +1,7 @@
 """The vibration methods as an imbalanced-learn sampler."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,16 @@ class Oversampler(BaseEstimator):
                 f"X has the shape {windows.shape}. Give (windows, samples) or (windows, channels, samples)."
             )
         wanted = {label: count for label, count in self.fit(windows, labels).sampling_strategy_.items() if count}
-        made = self._make(windows, labels, rpm, wanted) if wanted else []
-        more_windows = np.concatenate([windows, np.reshape(made, (-1, *windows.shape[1:]))], dtype=windows.dtype)
+        more_windows = np.empty((len(windows) + sum(wanted.values()), *windows.shape[1:]), windows.dtype)
+        more_windows[: len(windows)] = windows
+        for row, made in enumerate(self._make(windows, labels, rpm, wanted) if wanted else (), len(windows)):
+            more_windows[row] = made
         more_labels = np.concatenate([labels, np.repeat(np.array(list(wanted), labels.dtype), list(wanted.values()))])
         if hasattr(X, "columns"):
             more_windows = type(X)(more_windows, columns=X.columns)
         return more_windows, type(y)(more_labels, name=y.name) if hasattr(y, "name") else more_labels
 
-    def _make(self, windows: np.ndarray, labels: np.ndarray, rpm: Any, wanted: dict[Any, int]) -> list[np.ndarray]:
+    def _make(self, windows: np.ndarray, labels: np.ndarray, rpm: Any, wanted: dict[Any, int]) -> Iterator[np.ndarray]:
         seed = int(check_random_state(self.random_state).randint(2**31))
         names = {label: f"class {number}" for number, label in enumerate(Counter(labels.tolist()))}
         # The largest class that gets nothing stands for the healthy one.
@@ -74,4 +77,5 @@ class Oversampler(BaseEstimator):
         method: Any = fit_model(self.method, data, Budget(steps=self.steps), seed, self.preset).method
         rng = np.random.default_rng(seed)
         with seeded(seed, method.device), torch.no_grad():
-            return [wave.samples.T for label, count in wanted.items() for wave in method.make(names[label], count, rng)]
+            for label, count in wanted.items():
+                yield from (wave.samples.T for wave in method.make(names[label], count, rng))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from flawsmith.api.loading import Source, bounded, load
-from flawsmith.data.checks import unreadable
+from flawsmith.data.checks import only_synthetic, unreadable
 from flawsmith.data.windowing import cut_like, default_window, windowed
 from flawsmith.errors import InputError, refuse
 from flawsmith.metrics.quality import assess
@@ -14,7 +14,7 @@ def score(real: Source, synthetic: Source, *, features: str = "dinov2-small") ->
     """Fidelity, diversity and copying. Where `synthetic` mixes real and synth_* files, only the latter count."""
     originals, samples = load(real).real(), load(synthetic)
     if not originals.items:
-        raise InputError(f"{originals.where}: holds synthetic files only. Give the real data first.")
+        raise InputError(only_synthetic(originals))
     if originals.kind != samples.kind:
         raise InputError(f"{samples.where}: holds {samples.kind}, but the real data {originals.kind}. Give one kind.")
     samples = samples.having([item for item in samples.items if item.synthetic] or samples.items)

@@ -1,5 +1,6 @@
 """The data set and its items, as far as images and recordings are alike."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +13,8 @@ from flawsmith.seeds import random_stream
 
 Task = Literal["classes", "masks", "boxes", "signals"]
 SYNTHETIC_PREFIX = "synth_"
+# Labelling tools put an id of their own before a file's name.
+_SYNTHETIC_NAME = re.compile(rf"^{SYNTHETIC_PREFIX}|{SYNTHETIC_PREFIX}\d{{5}}_", re.IGNORECASE)
 UNLABELLED = "unlabelled"
 CLEAN = "(clean)"  # the class of an image whose labels name no defect, where the format has no name for that
 EXCERPT = "excerpt"  # the `method` of an item that is a stretch of a real recording, in a file of its own
@@ -44,7 +47,7 @@ class Item:
 
     @property
     def synthetic(self) -> bool:
-        return bool(self.sources) or self.name.rpartition("/")[2].startswith(SYNTHETIC_PREFIX)
+        return bool(self.sources) or bool(_SYNTHETIC_NAME.search(self.name.rpartition("/")[2]))
 
     @property
     def where(self) -> str:

@@ -168,10 +168,9 @@ def single_windows(data: SignalSet) -> SignalSet:
 
 def random_windows(
     items: Sequence[SignalItem], count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, list[SignalItem]]:
+) -> tuple[list[np.ndarray], list[SignalItem]]:
     """Windows that start anywhere, from each item alike, and the item that each came from."""
     chosen = [items[index] for index in np.resize(rng.permutation(len(items)), count).tolist()]
-    starts = rng.integers([item.length - item.window + 1 for item in chosen])
-    return np.stack(
-        [item.samples()[start : start + item.window] for item, start in zip(chosen, starts, strict=True)]
-    ), chosen
+    samples, window = {item: item.samples() for item in dict.fromkeys(chosen)}, items[0].window
+    starts = rng.integers([len(samples[item]) - window + 1 for item in chosen]).tolist()
+    return [samples[item][start : start + window] for item, start in zip(chosen, starts, strict=True)], chosen

@@ -10,4 +10,4 @@ from flawsmith.vibration.surrogates import surrogates
 class Surrogate(WaveMethod):
     def make(self, label: str, count: int, rng: np.random.Generator) -> list[Wave]:
         windows, sources = random_windows(self.examples.by_class[label], count, rng)
-        return waves_of(surrogates(windows, rng), sources)
+        return waves_of(surrogates(np.stack(windows), rng), sources)

@@ -15,7 +15,7 @@ from flawsmith.seeds import random_stream
 from flawsmith.training.autoencoding import AutoencodingLesson
 from flawsmith.training.budget import Budget
 from flawsmith.training.loop import Curves, train
-from flawsmith.vibration.spectra import MOST_BINS, fft_magnitudes, with_magnitudes
+from flawsmith.vibration.spectra import MOST_BINS, Carriers, fft_magnitudes
 
 VIEWS = 400
 
@@ -90,7 +90,7 @@ class VaeGan(WaveMethod):
     def make(self, label: str, count: int, rng: np.random.Generator) -> list[Wave]:
         windows, sources = random_windows(self.examples.by_class[label], count, rng)
         magnitudes = self._magnitudes(self._spectra(windows), self.classes.index(label)).transpose(1, 2).cpu().numpy()
-        return waves_of(with_magnitudes(windows, magnitudes), sources)
+        return waves_of(Carriers(np.stack(windows)).reshaped(np.arange(count), magnitudes), sources)
 
     def notes(self) -> list[str]:
         return [
@@ -113,8 +113,8 @@ class VaeGan(WaveMethod):
     def _usual(self) -> Tensor:
         return self.networks.get_buffer("usual")
 
-    def _spectra(self, windows: np.ndarray) -> Tensor:
-        return torch.as_tensor(fft_magnitudes(windows), device=self.device).transpose(1, 2)
+    def _spectra(self, windows: list[np.ndarray]) -> Tensor:
+        return torch.as_tensor(fft_magnitudes(np.stack(windows)), device=self.device).transpose(1, 2)
 
 
 def _compressed(relative: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """What all methods for vibration share. Each sample is one unbroken window in a file of its own, so it has no joins."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,5 +27,5 @@ class WaveMethod(Method):
             yield first.made(wave.samples, wave.rpm or first.rpm, *others)
 
 
-def waves_of(windows: np.ndarray, sources: list[SignalItem]) -> list[Wave]:
+def waves_of(windows: Iterable[np.ndarray], sources: list[SignalItem]) -> list[Wave]:
     return [Wave(window, (source,)) for window, source in zip(windows, sources, strict=True)]

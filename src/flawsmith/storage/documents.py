@@ -22,7 +22,7 @@ def write_document(path: Path, content: dict[str, Any]) -> dict[str, Any]:
 def read_document(path: Path, *needed: str) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: cannot be read ({error}). Point at what flawsmith wrote.") from None
     if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
         raise InputError(f"{path}: has no format version. Point at what flawsmith wrote.")

@@ -23,7 +23,8 @@ def write_provenance(path: Path, added: Iterable[Item], method: str, seed: int, 
             seed,
             item.group,
             "|".join(dict.fromkeys(source.name for source in item.sources)),
+            item.warning,
         )
         for item in added
     )
-    write_table(path, ("file", "class", "method", "seed", "group", "sources"), rows)
+    write_table(path, ("file", "class", "method", "seed", "group", "sources", "warning"), rows)

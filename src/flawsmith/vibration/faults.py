@@ -3,6 +3,7 @@
 import numpy as np
 
 CLIPPED_SHARE = 0.002
+LARGEST = 1e15  # sums of squares must fit a float32
 
 
 def fault_in(wave: np.ndarray) -> str | None:
@@ -10,6 +11,8 @@ def fault_in(wave: np.ndarray) -> str | None:
     if not np.isfinite(wave).all():
         return "holds NaN, infinite or missing values. Cut the recording there, or export it again"
     low, high, middle = float(wave.min()), float(wave.max()), float(np.median(wave))
+    if max(high, -low) > LARGEST:
+        return "holds values too large for a measurement. Export it again"
     if low == high:
         return "is flat. Check the sensor, or name the other channels in a `channel` column of metadata.csv"
     for edge in (low, high):

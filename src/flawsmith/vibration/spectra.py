@@ -58,17 +58,27 @@ def magnitudes_and_features(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return at_most_bins(magnitudes), np.log(levels + 1e-5).reshape(len(windows), -1)
 
 
-def with_magnitudes(windows: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
-    """Real windows reshaped to new `fft_magnitudes`. They keep their phase, and so their timing, level and offset."""
-    halves = spectrum(standardised(windows))
-    starts = band_starts(halves.shape[-2], MOST_BINS)
-    gains = magnitudes / (pooled(np.abs(halves), starts) + 1e-9)
-    if windows.shape[-1] > 1:
-        # Channels share the fine structure of the change, or they would lose their coherence.
-        shared = (logs := np.log(gains + 1e-9)).mean(-1, keepdims=True)
-        gains = np.exp(shared + ndimage.uniform_filter1d(logs - shared, SHARED_BINS, axis=-2))
-    halves = np.pad(halves * np.repeat(gains, np.diff(starts, append=halves.shape[-2]), -2), ((0, 0), (1, 0), (0, 0)))
-    return levelled_like(fft.irfft(halves, windows.shape[-2], axis=-2), windows)
+class Carriers:
+    """Real windows to be reshaped to new `fft_magnitudes`. They keep their phase and timing, level and offset."""
+
+    def __init__(self, windows: np.ndarray) -> None:
+        self.length, self.mean, self.spread = windows.shape[1], windows.mean(1)[:, None], windows.std(1)[:, None]
+        self.halves = spectrum(standardised(windows))
+        self.magnitudes = at_most_bins(np.abs(self.halves))
+        self.widths = np.diff(band_starts(self.halves.shape[1], MOST_BINS), append=self.halves.shape[1])
+
+    def reshaped(self, rows: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
+        gains = magnitudes / (self.magnitudes[rows] + 1e-9)
+        if gains.shape[2] > 1:
+            # Channels share the fine structure of the change, or they would lose their coherence.
+            shared = (logs := np.log(gains + 1e-9)).mean(2, keepdims=True)
+            gains = np.exp(shared + ndimage.uniform_filter1d(logs - shared, SHARED_BINS, axis=1))
+        halves = np.zeros((len(rows), 1 + self.halves.shape[1], gains.shape[2]), self.halves.dtype)
+        np.multiply(self.halves[rows], gains.repeat(self.widths, 1) if self.widths.max() > 1 else gains, halves[:, 1:])
+        waves = fft.irfft(halves, self.length, axis=1)
+        waves *= self.spread[rows] / (np.sqrt(np.einsum("ijk,ijk->ik", waves, waves) / self.length)[:, None] + 1e-20)
+        waves += self.mean[rows]
+        return waves
 
 
 def levelled_like(waves: np.ndarray, real: np.ndarray) -> np.ndarray:
