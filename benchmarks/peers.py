@@ -20,7 +20,11 @@ def score_rows(data: Path, work: Path) -> Rows:
     for network in ("dinov2-small", "inception-v3"):
         ours = flawsmith("score", *sides, "--features", network).seconds
         theirs = python(Path(__file__).with_name("peer_torchmetrics.py"), *sides, network).seconds
-        yield f"`score`, 660 images, {network}", f"{ours:.0f} s; torchmetrics {theirs:.0f} s: {theirs / ours:.1f}×", "2×"
+        yield (
+            f"`score`, 660 images, {network}",
+            f"{ours:.0f} s; torchmetrics {theirs:.0f} s: {theirs / ours:.1f}×",
+            "2×",
+        )
 
 
 def oversampler_rows(data: Path, work: Path) -> Rows:
@@ -36,4 +40,8 @@ def oversampler_rows(data: Path, work: Path) -> Rows:
         best = {name: min(seconds_of(make()) for _ in range(5)) for name, make in samplers.items()}
         for name in ("smote", "recut"):
             times = f"{1000 * best[name]:.0f} ms; imbalanced-learn {1000 * best['theirs']:.0f} ms"
-            yield f"`{name}`, {6 * (healthy - faulty):,} new windows", f"{times}: {best['theirs'] / best[name]:.1f}×", "1×"
+            yield (
+                f"`{name}`, {6 * (healthy - faulty):,} new windows",
+                f"{times}: {best['theirs'] / best[name]:.1f}×",
+                "1×",
+            )

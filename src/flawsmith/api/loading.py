@@ -1,7 +1,10 @@
 """`load` and `inspect`, and the checks that come before any training."""
 
+import math
 import os
+import statistics
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,7 @@ from flawsmith.progress import listener
 
 Source = Any  # a path, a DataSet, arrays, or a tuple (arrays, labels)
 # Training holds this many items in memory at most. The rest are copied to the output, and not otherwise used.
-WORKING_SET = 2400
+WORKING_SET, WORKING_PIXELS, FEWEST_LARGE = 2400, 2_400_000_000, 60
 # `inspect` opens only some files of a large data set, so that it answers quickly on any data set.
 INSPECTED, INSPECTED_WHOLLY = 100, 1500
 
@@ -93,7 +96,9 @@ def inspect(data: Source, *, good: str | None = None, thorough: bool = False) ->
 
 
 def bounded(data: DataSet, limit: int = WORKING_SET) -> DataSet:
-    """About `limit` items at most. Small classes stay whole, and large ones share what is left."""
+    """About `limit` items at most, and fewer of large images. Small classes stay whole; the rest share what is left."""
+    if data.kind == "images" and len(data) > FEWEST_LARGE:
+        limit = min(limit, max(FEWEST_LARGE, WORKING_PIXELS // _usual_pixels(data)))
     left, counts = limit, sorted(data.counts.values())
     for place, count in enumerate(counts):
         if count * (len(counts) - place) > left:
@@ -129,6 +134,14 @@ def paths_among(*sources: Source) -> list[Path]:
 def positive(option: str, value: int | None) -> None:
     if value is not None and value < 1:
         raise InputError(f"{option} {value}: must be at least 1.")
+
+
+def _usual_pixels(data: DataSet) -> int:
+    counts = [1]
+    for item in data.items[:: len(data) // 16 + 1]:
+        with suppress(InputError):  # it is reported when the files are checked
+            counts.append(math.prod(item.size))
+    return statistics.median_high(counts)
 
 
 def _as_dataset(data: Source, good: str | None, labels: Any = None, **about: Any) -> DataSet:

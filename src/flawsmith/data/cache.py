@@ -36,6 +36,6 @@ class ArrayCache:
 
 
 FULL_SIZE = ArrayCache(300 * 2**20)
-PREVIEWS = ArrayCache(300 * 2**20)
+PREVIEWS = ArrayCache(600 * 2**20)  # a whole working set in colour, and its samples
 PARSED_FILES = ArrayCache(300 * 2**20)
 WORKING_SIZE = ArrayCache(500 * 2**20)

@@ -51,7 +51,8 @@ def _put(content: Path | bytes, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(content, Path):
         # A clone shares blocks until either file is edited, unlike a link. It would also inherit being read-only.
-        reflink_or_copy(content, path)
+        path.unlink(missing_ok=True)
+        reflink_or_copy(content.resolve(), path)
         path.chmod(path.stat().st_mode | stat.S_IWUSR)
     else:
         path.write_bytes(content)

@@ -9,7 +9,7 @@ from flawsmith.data.cache import PREVIEWS
 from flawsmith.data.images import ImageItem, ImageSet
 from flawsmith.imaging.geometry import resize
 from flawsmith.imaging.pixel_space import PixelSpace
-from flawsmith.imaging.variation import retoned, zoomed
+from flawsmith.imaging.variation import retoned, shaded, zoomed
 from flawsmith.metrics.distribution import squared_distances
 from flawsmith.metrics.features import embed_pictures
 
@@ -23,7 +23,8 @@ PROBES: dict[str, list[Callable[[np.ndarray], np.ndarray]]] = {
     "direction": [lambda unit: np.ascontiguousarray(np.rot90(unit))],
     "mirroring": [np.flipud, np.fliplr],
     "size": [partial(zoomed, share=np.full(2, share), shift=np.zeros(2)) for share in (0.75, 1.4)],
-    "brightness": [partial(retoned, exposure=gain, contrast=1, grain=1) for gain in (0.7, 1.4)],
+    "brightness": [partial(retoned, exposure=gain, contrast=1, grain=1) for gain in (0.7, 1.4)]
+    + [partial(shaded, unevenness=np.pad(np.float32([[-0.35]]), 1))],
     "contrast": [partial(retoned, exposure=1, contrast=gain, grain=1) for gain in (0.55, 1.8)],
 }
 

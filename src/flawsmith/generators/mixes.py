@@ -50,7 +50,7 @@ def counts_of(mix: Mix, data: DataSet) -> dict[str, int]:
 def _for_whole_images(data: DataSet) -> dict[str, Mix]:
     classes = [label for label, count in data.counts.items() if count]
     # More examples show more of the true variation, and leave less to be made up. All classes get the same.
-    strength = round(min(1, (2 / statistics.median(data.counts[label] for label in classes)) ** 0.25), 2)
+    strength = round(min(1, (2 / statistics.median(data.counts[label] for label in classes)) ** 0.5), 2)
     remix = _plenty(data, "remix", classes, strength=strength)
     return {
         "remix": remix,

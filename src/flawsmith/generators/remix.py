@@ -1,52 +1,40 @@
 """`remix`: real images reshaped and relit, as far as each class stays itself."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from flawsmith.data.defects import Defect
-from flawsmith.data.images import ImageItem, ImageSet, pixel_space, survey
-from flawsmith.generators.base import Method, Settings
+from flawsmith.data.images import ImageItem, ImageSet
+from flawsmith.generators.base import Settings
 from flawsmith.generators.finishing import stored_like
 from flawsmith.generators.invariance import safe_changes
-from flawsmith.imaging.framing import Framing
+from flawsmith.generators.varied import Varied
 from flawsmith.imaging.geometry import blur, resize
 from flawsmith.imaging.pixel_space import PixelSpace
-from flawsmith.imaging.variation import Stretch, retoned, zoomed
+from flawsmith.imaging.variation import Stretch, retoned, shaded, zoomed
 from flawsmith.painting.windows import cut, surrounding_level, window_around
-from flawsmith.parallel import thread_map
-from flawsmith.seeds import random_stream
 
 # How far each change goes at full strength, in log units.
-ZOOM, STRETCH, EXPOSURE, CONTRAST, GRAIN, SEVERITY = 0.35, 0.2, 0.35, 0.5, 0.5, 0.4
-SMALLEST_CROP, TURN_CHANCE = 0.75, 0.25
+ZOOM, STRETCH, LABELLED_STRETCH, EXPOSURE, SHADING, CONTRAST, SEVERITY = 0.2, 0.2, 0.35, 0.45, 0.35, 0.2, 0.4
+TURN_CHANCE, LAMPS = 0.25, 3
 # A change that might turn a class into another keeps this share of its reach.
 CAUTION = 0.15
 
 
-class Remix(Method):
+class Remix(Varied):
     """The clean class is remixed like any other, or the changes themselves would become a mark of a defect."""
 
     varies_clean = True
 
-    def __init__(self, examples: ImageSet, settings: Settings) -> None:
-        super().__init__(examples, settings)
-        self.space, self.framing = PixelSpace(**settings["space"]), Framing(**settings["framing"])
-
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
-        space, framing = pixel_space(data.items), Framing.of(survey(data.items))
-        found = {"space": asdict(space), "framing": asdict(framing), "strength": 1.0}
-        return found if data.annotated else found | {"safe": safe_changes(data, space)}
+        found = super().resolve(data, given) | {"strength": 1.0}
+        return found if data.annotated else found | {"safe": safe_changes(data, PixelSpace(**found["space"]))}
 
-    def sample(self, label: str, count: int, seed: int, onto: ImageSet | None) -> Iterator[ImageItem]:
-        examples = self.examples.by_class[label]
-        order = np.resize(random_stream(seed).permutation(len(examples)), count)
-        vary = self._with_labels if self.examples.annotated else self._whole
-        varied = thread_map(lambda index: vary(examples[order[index]], random_stream(seed, index)), range(count))
-        return (replace(item, label=label) for item in varied)
+    def vary(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
+        return (self._with_labels if self.examples.annotated else self._whole)(source, rng)
 
     def notes(self) -> list[str]:
         return [
@@ -60,19 +48,12 @@ class Remix(Method):
         reach = {change: strength * (1 if allowed else CAUTION) for change, allowed in safe.items()}
         unit = self.space.to_unit(source.pixels())
         unit = self.framing.flip(unit, rng) if safe["mirroring"] else unit
-        # A quarter turn of a long image would have to be squeezed back into its frame.
-        turns = (
-            safe["direction"]
-            and safe["mirroring"]
-            and not self.framing.fixed
-            and max(source.size) < 1.2 * min(source.size)
-        )
+        turns = safe["direction"] and safe["mirroring"] and self.can_turn(source)
         if rng.random() < TURN_CHANCE * strength * turns:
             unit = resize(np.ascontiguousarray(np.rot90(unit)), source.size)
         # Beside a clean class a defect may be one small spot, which a crop could lose.
         if not self.framing.fixed and not self.examples.good:
             share = _gain(ZOOM * reach["size"], rng) * _gain(STRETCH * reach["size"] / 2, rng) ** np.array([1, -1])
-            share = share.clip(SMALLEST_CROP)
             unit = zoomed(unit, share, rng.uniform(-1, 1, 2) * np.abs(1 - share) / 2)
         else:
             unit = Stretch.random(source.size, STRETCH * reach["size"] / (1 + self.framing.fixed), rng).apply(unit)
@@ -82,25 +63,26 @@ class Remix(Method):
         unit, strength = self.space.to_unit(source.pixels()), self.settings["strength"]
         for defect in source.defects:
             _scale_severity(unit[..., : self.space.colours], defect, _gain(SEVERITY * strength, rng))
-        stretch = Stretch.random(source.size, ZOOM * strength, rng)
+        stretch = Stretch.random(source.size, LABELLED_STRETCH * strength, rng)
         axes = tuple(axis for axis in self.framing.flips if rng.random() < 0.5)
         unit = np.ascontiguousarray(np.flip(stretch.apply(unit), axes))
         defects = [_stretched(defect, stretch).flipped(axes, source.size) for defect in source.defects]
         # Where labels mark the defects, any part's exposure is one that this part could have had.
         other = self.examples.items[rng.integers(len(self.examples))]
         unit[..., : self.space.colours] *= np.clip(self._light(other) / self._light(source), 0.5, 2) ** strength
-        made = self._retoned(unit, source, rng, strength / 3, strength / 2)
+        made = self._retoned(unit, source, rng, strength / 3, strength)
         return replace(made, present=source.present, read_defects=lambda _: defects)
 
     def _light(self, item: ImageItem) -> float:
-        return float(self.space.to_unit(item.preview())[..., : self.space.colours].mean()) + 0.02
+        return float(self.space.to_unit(item.preview()[::4, ::4])[..., : self.space.colours].mean()) + 0.02
 
     def _retoned(
         self, unit: np.ndarray, source: ImageItem, rng: np.random.Generator, light: float, contrast: float
     ) -> ImageItem:
         colours = unit[..., : self.space.colours]
-        gains = _gain(EXPOSURE * light, rng), _gain(CONTRAST * contrast, rng), _gain(GRAIN * contrast, rng)
-        colours[:] = retoned(np.ascontiguousarray(colours), *gains)
+        gains = _gain(EXPOSURE * light, rng), _gain(CONTRAST * contrast, rng), _gain(CONTRAST * contrast, rng)
+        unevenness = SHADING * light * rng.random() * rng.standard_normal((LAMPS, LAMPS), np.float32)
+        colours[:] = shaded(retoned(np.ascontiguousarray(colours), *gains), unevenness)
         return stored_like(unit, source, self.space)
 
 

@@ -58,4 +58,11 @@ def retoned(colours: np.ndarray, exposure: float, contrast: float, grain: float)
     size = size_of(colours)
     light = resize(blur(resize(colours, within_area(size, LIGHT_SIDE)), LIGHT_SIGMA), size)
     smooth = blur(colours, float(np.clip(GRAIN_SHARE * min(size), 0.8, 4)))
-    return exposure * (light + contrast * (smooth - light + grain * (colours - smooth)))
+    # Summed in place, since images may be huge.
+    cv2.addWeighted(light, exposure * (1 - contrast), smooth, exposure * contrast * (1 - grain), 0, smooth)
+    return cv2.scaleAdd(colours, exposure * contrast * grain, smooth, smooth).reshape(colours.shape)
+
+
+def shaded(colours: np.ndarray, unevenness: np.ndarray) -> np.ndarray:
+    """Under uneven light. `unevenness` is a coarse grid of gains, in log units."""
+    return colours * resize(np.exp(unevenness), size_of(colours))[..., None]

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,8 @@ def check_output(out: Path, inputs: Iterable[Path]) -> None:
             raise InputError(
                 f"{out}: lies inside the input {given}, which is never changed. Choose a folder outside it."
             )
+        if given.resolve().is_relative_to(work := _work_folder(out)):
+            raise InputError(f"{given}: lies inside {work}, which a run clears. Move it elsewhere.")
     if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
         raise InputError(f"{out}: already exists, and nothing is overwritten. Choose another folder, or remove it.")
 
@@ -41,8 +43,7 @@ def staged(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Stage]:
             yield Stage(Path(own), Path(own), Path(own))
         return
     check_output(out, inputs)
-    out = out.resolve()
-    work = out.with_name(f".{out.name}.partial")
+    out, work = out.resolve(), _work_folder(out)
     stage = Stage(work / "draft", work / "scratch", work / "kept")
     work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(work / "lock")
@@ -64,4 +65,10 @@ def staged(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Stage]:
             shutil.rmtree(folder, ignore_errors=True)
         lock.release()
         if not stage.kept.exists():
-            shutil.rmtree(work, ignore_errors=True)
+            with suppress(OSError):  # another run may have begun in it
+                (work / "lock").unlink(missing_ok=True)
+                work.rmdir()
+
+
+def _work_folder(out: Path) -> Path:
+    return out.resolve().parent / f".{out.resolve().name}.partial"
