@@ -15,7 +15,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 bench: .venv/bench
-	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/speed.py $(DATA) $(PARTS)
 
 # One stamp for each extra that has been installed.
 .venv/%: pyproject.toml

@@ -1,6 +1,6 @@
 """Trains the PyPI package lightweight-gan for a time on the CPU, and writes samples.
 
-usage: peer_lightweight_gan.py TRAIN OUT SECONDS COUNT
+usage: peer_lightweight_gan.py TRAIN OUT SECONDS COUNT SIDE
 
 The package insists on CUDA, so its calls to the device are redirected. It gets batches of 10 without
 accumulation and no pauses to save pictures, which gives it four times the steps of its defaults.
@@ -15,7 +15,7 @@ from unittest import mock
 BEGAN = time.monotonic()
 
 
-def main(train: str, out: Path, seconds: float, count: int) -> None:
+def main(train: str, out: Path, seconds: float, count: int, side: int) -> None:
     import torch
     from torchvision.utils import save_image
 
@@ -25,7 +25,7 @@ def main(train: str, out: Path, seconds: float, count: int) -> None:
     peer.torch = SimpleNamespace(**vars(torch) | {"device": lambda _: torch.device("cpu")})
     peer.Trainer.evaluate = peer.Trainer.save = lambda *_, **__: None
     trainer = peer.Trainer(
-        base_dir=f"{out}-work", image_size=64, greyscale=True, batch_size=10, num_workers=0, use_aim=False
+        base_dir=f"{out}-work", image_size=side, greyscale=True, batch_size=10, num_workers=0, use_aim=False
     )
     trainer.set_data_src(train)
     while time.monotonic() - BEGAN < seconds:
@@ -40,4 +40,4 @@ def main(train: str, out: Path, seconds: float, count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), float(sys.argv[3]), int(sys.argv[4]))
+    main(sys.argv[1], Path(sys.argv[2]), float(sys.argv[3]), *map(int, sys.argv[4:]))

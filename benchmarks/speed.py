@@ -1,4 +1,4 @@
-"""The speed and memory targets that take a few minutes in all.
+"""The speed and memory targets, but for those of scale.py and gpu.py. The races take half an hour.
 
 usage: speed.py DATA [PART ...]
 
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -21,6 +22,7 @@ import torch
 from common import flawsmith, print_table, python
 from efficiency import overhead_rows, step_rows
 from peers import oversampler_rows, score_rows
+from steel import race_rows
 
 import flawsmith as library
 from flawsmith.imaging import codec
@@ -111,6 +113,7 @@ def predict_rows(data: Path, work: Path) -> Rows:
 
 
 PARTS = {
+    **{f"race-{side}": partial(race_rows, side=side) for side in (64, 256)},
     "score": score_rows,
     "oversampler": oversampler_rows,
     "steps": step_rows,

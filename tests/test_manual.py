@@ -48,7 +48,7 @@ def desk(tmp_path, monkeypatch):
         monkeypatch.setattr(judge, "full_steps", 4)
     for name in ("DATA", "parts", "new_images"):
         write_class_folders(tmp_path / name, 3)
-    write_layout(tmp_path / "my_yolo_set", "yolo")
+    write_layout(tmp_path / "my_yolo_set", "yolo boxes")
     shutil.copytree(write_bearings(tmp_path / "bearings"), tmp_path / "new_recordings")
     Path("train.py").write_text("print(0.5)")
 
@@ -108,4 +108,4 @@ def test_the_wheel_runs_the_main_job_without_a_network(parts, tmp_path, monkeypa
     subprocess.run([sys.executable, *install.split(), ROOT], check=True)
     job = "augment parts -o out --weights weights --time 10 --per-class 4"
     subprocess.run([sys.executable, "-c", OFFLINE, *job.split()], check=True)
-    assert "verdict" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "accuracy" in Path("out/report.html").read_text(encoding="utf-8")

@@ -32,7 +32,7 @@ def torchrun(*arguments):
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("team")
     write_class_folders(root / "parts")
-    write_layout(root / "labelled", "coco")
+    write_layout(root / "labelled", "coco polygons")
     flawsmith.fit(root / "labelled", root / "painter", method="transplant")
     flawsmith.fit(write_bearings(root / "bearings", (1400, 1500), seconds=1), root / "waves", method="transfer")
     done = torchrun(Path(__file__).with_name("team_member.py"), root)
@@ -108,6 +108,8 @@ def test_a_failure_in_another_lane_is_raised(two_lanes):
 
 @forks
 def test_judges_side_by_side_score_as_they_do_in_turn(parts, tmp_path, monkeypatch):
+    monkeypatch.setattr("flawsmith.judges.classifier.Classifier.full_steps", 8)
+
     def scores(cores):
         monkeypatch.setattr(lanes, "cores", lambda: cores)
         return flawsmith.compare(parts, tmp_path / str(cores), methods=["classic"], per_class=4).methods["classic"]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from flawsmith.api.scoring import score
     from flawsmith.api.torch_dataset import TorchDataset
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "Oversampler",

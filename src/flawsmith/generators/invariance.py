@@ -23,8 +23,10 @@ PROBES: dict[str, list[Callable[[np.ndarray], np.ndarray]]] = {
     "direction": [lambda unit: np.ascontiguousarray(np.rot90(unit))],
     "mirroring": [np.flipud, np.fliplr],
     "size": [partial(zoomed, share=np.full(2, share), shift=np.zeros(2)) for share in (0.75, 1.4)],
-    "brightness": [partial(retoned, exposure=gain, contrast=1, grain=1) for gain in (0.7, 1.4)]
-    + [partial(shaded, unevenness=np.pad(np.float32([[-0.35]]), 1))],
+    "brightness": [
+        *(partial(retoned, exposure=gain, contrast=1, grain=1) for gain in (0.7, 1.4)),
+        partial(shaded, unevenness=np.pad(np.full((1, 1), -0.35, np.float32), 1)),
+    ],
     "contrast": [partial(retoned, exposure=1, contrast=gain, grain=1) for gain in (0.55, 1.8)],
 }
 

@@ -30,7 +30,7 @@ class Remix(Varied):
 
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
-        found = super().resolve(data, given) | {"strength": 1.0}
+        found: Settings = super().resolve(data, given) | {"strength": 1.0}
         return found if data.annotated else found | {"safe": safe_changes(data, PixelSpace(**found["space"]))}
 
     def vary(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:

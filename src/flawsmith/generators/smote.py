@@ -33,7 +33,7 @@ class Smote(WaveMethod):
         shares = rng.random((count, 1, 1), np.float32)
 
         def between(start: int) -> np.ndarray:
-            ours, theirs, share = (own[start : start + CHUNK] for own in (first, second, shares))
+            ours, theirs, share = first[start:][:CHUNK], second[start:][:CHUNK], shares[start:][:CHUNK]
             return carriers.reshaped(ours, (1 - share) * spectra[ours] + share * spectra[theirs])
 
         made = (wave for chunk in thread_map(between, range(0, count, CHUNK)) for wave in chunk)
