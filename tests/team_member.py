@@ -8,12 +8,14 @@ import torch
 import flawsmith
 from flawsmith import team
 from flawsmith.judges.registry import JUDGES
+from flawsmith.selection import trial
 from flawsmith.studies.notebook import Notebook
 from flawsmith.training.budget import Budget
 
 root = Path(sys.argv[-1])
 for judge in JUDGES.values():
     judge.full_steps = 8
+trial.MOST_SEEDS = 2
 with team.joined():
     # Each names outputs of its own, to show who writes.
     (own := root / f"member {team.rank()}").mkdir()
@@ -22,7 +24,9 @@ with team.joined():
         torch.save((model.steps, model.method.networks.state_dict()), root / f"{method} {team.rank()}.pt")
     for name in ("painter", "waves"):
         flawsmith.generate(root / name, own / name, per_class=40)
-    flawsmith.compare(root / "bearings", own / "compared", methods=["recut", "smote", "surrogate"], per_class=8)
+    flawsmith.compare(
+        root / "bearings", own / "compared", methods=["recut", "smote", "surrogate"], per_class=8, test=root / "test"
+    )
     notebook = Notebook(Budget(), "quick", 0, root / f"kept {team.rank()}", root)
     if team.leads():
         notebook.arm("b", lambda: "from an earlier run")

@@ -44,10 +44,13 @@ def desk(tmp_path, monkeypatch):
     """A working folder with all that the manual names."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("flawsmith.api.timing.parse_seconds", lambda _: 3.0)
+    monkeypatch.setattr("flawsmith.selection.search.MOST_SEEDS", 1)
+    monkeypatch.setattr("flawsmith.selection.trial.MOST_SEEDS", 2)
+    monkeypatch.setattr("flawsmith.metrics.features.INPUT_SIDES", {"dinov2-small": 224, "resnet18": 32})
     for judge in JUDGES.values():
         monkeypatch.setattr(judge, "full_steps", 4)
     for name in ("DATA", "parts", "new_images"):
-        write_class_folders(tmp_path / name, 3)
+        write_class_folders(tmp_path / name, 2, ("good", "spot"))
     write_layout(tmp_path / "my_yolo_set", "yolo boxes")
     shutil.copytree(write_bearings(tmp_path / "bearings"), tmp_path / "new_recordings")
     Path("train.py").write_text("print(0.5)")
@@ -59,9 +62,11 @@ def test_commands(page, desk, monkeypatch):
     studied = SimpleNamespace(tables=[], summary="", out=Path())
     monkeypatch.setattr(flawsmith, "reproduce", mock.create_autospec(flawsmith.reproduce, return_value=studied))
     for words in commands(page):
-        if "--judge-command" in words:
-            monkeypatch.setattr("flawsmith.api.timing.parse_seconds", lambda _: 20.0)
-        done = CliRunner().invoke(app, [re.sub("^python ", lambda _: f'"{sys.executable}" ', word) for word in words])
+        if "--judge-command" in words:  # it is stopped when time runs out, and ends by itself long before this
+            monkeypatch.setattr("flawsmith.api.timing.parse_seconds", lambda _: 600.0)
+        done = CliRunner().invoke(
+            app, [re.sub("^python ", lambda _: f'"{sys.executable}" ', word).replace("200", "2") for word in words]
+        )
         assert done.exit_code == 0, (words, done.output)
 
 

@@ -19,6 +19,7 @@ from flawsmith.data.parcels import Parcels
 from flawsmith.errors import InputError, TrainingError
 from flawsmith.training import lanes
 
+pytestmark = pytest.mark.xdist_group("team")
 forks = pytest.mark.skipif(sys.platform != "linux" or torch.accelerator.is_available(), reason="needs to fork")
 
 
@@ -35,6 +36,7 @@ def root(tmp_path_factory):
     write_layout(root / "labelled", "coco polygons")
     flawsmith.fit(root / "labelled", root / "painter", method="transplant")
     flawsmith.fit(write_bearings(root / "bearings", (1400, 1500), seconds=1), root / "waves", method="transfer")
+    write_bearings(root / "test", seconds=0.5, seed=1)
     done = torchrun(Path(__file__).with_name("team_member.py"), root)
     assert done.returncode == 0, done.stderr
     return root
@@ -63,7 +65,10 @@ def test_a_team_compares_as_one_process_does(root, tmp_path):
     shared = json.loads((root / "member 0/compared/result.json").read_text())["methods"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("flawsmith.judges.diagnoser.Diagnoser.full_steps", 8)
-        alone = flawsmith.compare(root / "bearings", tmp_path / "out", methods=list(shared), per_class=8).methods
+        patch.setattr("flawsmith.selection.trial.MOST_SEEDS", 2)
+        alone = flawsmith.compare(
+            root / "bearings", tmp_path / "out", methods=list(shared), per_class=8, test=root / "test"
+        ).methods
     assert len(shared) == 3
     for name, own in shared.items():
         assert own["augmented"] == pytest.approx(alone[name]["augmented"], abs=0.02)

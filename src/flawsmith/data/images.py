@@ -55,8 +55,11 @@ class ImageItem(Item):
 
     def preview(self) -> np.ndarray:
         """Like `pixels`, reduced to the area that whole-image work needs."""
-        size = within_area(self.size, PREVIEW_SIDE)
-        return PREVIEWS.get(self.cache_key, lambda: resize(self._decode(size), size))
+        return PREVIEWS.get(self.cache_key, lambda: self.at(within_area(self.size, PREVIEW_SIDE)))
+
+    def at(self, size: Size) -> np.ndarray:
+        """Decoded anew, and much faster than `pixels` if it is a large JPEG."""
+        return resize(self._decode(size), size)
 
     def covering(self, size: Size) -> np.ndarray:
         """The preview, unless that has less detail than `size` can show."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from flawsmith.data.images import ImageItem
 from flawsmith.generators.classic import Classic
+from flawsmith.imaging.geometry import mirrored
 
 
 class AnnotatedClassic(Classic):
@@ -17,8 +18,8 @@ class AnnotatedClassic(Classic):
         extent = np.ceil(share * frame).astype(int).clip(max=frame)
         corner = rng.integers((last - extent).clip(0), np.minimum(first, frame - extent) + 1)
         left, top, right, bottom = window = (*corner.tolist(), *(corner + extent).tolist())
-        axes = tuple(axis for axis in self.framing.flips if rng.random() < 0.5)
-        unit = np.ascontiguousarray(np.flip(self.space.to_unit(source.pixels()[top:bottom, left:right]), axes))
+        axes = self.framing.random_axes(rng)
+        unit = self.space.to_unit(mirrored(source.pixels()[top:bottom, left:right], axes))
         made = self.relit(unit, source, rng)
         moved = filter(None, (defect.reframed(window, source.size) for defect in source.defects))
         defects = [defect.flipped(axes, source.size) for defect in moved]

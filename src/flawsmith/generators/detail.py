@@ -69,7 +69,7 @@ class Detailer(nn.Module):
     def _pair(self, item: ImageItem, at_least: Size = (1, 1)) -> tuple[np.ndarray, np.ndarray]:
         """A real image as the canvas would show it, and the detail that this loses."""
         height, width = np.maximum(within_area(item.size, LARGEST_SIDE), at_least).tolist()
-        real = self.space.to_unit(resize(item.pixels(), (height, width)))
+        real = self.space.to_unit(item.at((height, width)))
         blurry = _enlarged(resize(real, self.canvas), (height, width))
         return blurry, real - blurry
 

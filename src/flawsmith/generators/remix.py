@@ -11,7 +11,7 @@ from flawsmith.generators.base import Settings
 from flawsmith.generators.finishing import stored_like
 from flawsmith.generators.invariance import safe_changes
 from flawsmith.generators.varied import Varied
-from flawsmith.imaging.geometry import blur, resize
+from flawsmith.imaging.geometry import blur, mirrored, resize
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.imaging.variation import Stretch, retoned, shaded, zoomed
 from flawsmith.painting.windows import cut, surrounding_level, window_around
@@ -46,26 +46,25 @@ class Remix(Varied):
     def _whole(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
         safe, strength = self.settings["safe"][source.label], self.settings["strength"]
         reach = {change: strength * (1 if allowed else CAUTION) for change, allowed in safe.items()}
-        unit = self.space.to_unit(source.pixels())
-        unit = self.framing.flip(unit, rng) if safe["mirroring"] else unit
+        pixels = self.framing.flip(source.pixels(), rng) if safe["mirroring"] else source.pixels()
         turns = safe["direction"] and safe["mirroring"] and self.can_turn(source)
         if rng.random() < TURN_CHANCE * strength * turns:
-            unit = resize(np.ascontiguousarray(np.rot90(unit)), source.size)
+            pixels = resize(np.ascontiguousarray(np.rot90(pixels)), source.size)
         # Beside a clean class a defect may be one small spot, which a crop could lose.
         if not self.framing.fixed and not self.examples.good:
             share = _gain(ZOOM * reach["size"], rng) * _gain(STRETCH * reach["size"] / 2, rng) ** np.array([1, -1])
-            unit = zoomed(unit, share, rng.uniform(-1, 1, 2) * np.abs(1 - share) / 2)
+            pixels = zoomed(pixels, share, rng.uniform(-1, 1, 2) * np.abs(1 - share) / 2)
         else:
-            unit = Stretch.random(source.size, STRETCH * reach["size"] / (1 + self.framing.fixed), rng).apply(unit)
-        return self._retoned(unit, source, rng, reach["brightness"], reach["contrast"])
+            pixels = Stretch.random(source.size, STRETCH * reach["size"] / (1 + self.framing.fixed), rng).apply(pixels)
+        return self._retoned(self.space.to_unit(pixels), source, rng, reach["brightness"], reach["contrast"])
 
     def _with_labels(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
         unit, strength = self.space.to_unit(source.pixels()), self.settings["strength"]
         for defect in source.defects:
             _scale_severity(unit[..., : self.space.colours], defect, _gain(SEVERITY * strength, rng))
         stretch = Stretch.random(source.size, LABELLED_STRETCH * strength, rng)
-        axes = tuple(axis for axis in self.framing.flips if rng.random() < 0.5)
-        unit = np.ascontiguousarray(np.flip(stretch.apply(unit), axes))
+        axes = self.framing.random_axes(rng)
+        unit = mirrored(stretch.apply(unit), axes)
         defects = [_stretched(defect, stretch).flipped(axes, source.size) for defect in source.defects]
         # Where labels mark the defects, any part's exposure is one that this part could have had.
         other = self.examples.items[rng.integers(len(self.examples))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flawsmith.imaging.geometry import blur, random_crop, resize, size_of
+from flawsmith.imaging.geometry import blur, mirrored, random_crop, resize, size_of
 from flawsmith.imaging.pixel_space import grey
 
 SIDE = 32
@@ -36,7 +36,10 @@ class Framing:
         return self.flip(random_crop(pixels, (height, width), rng), rng)
 
     def flip(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return np.ascontiguousarray(np.flip(pixels, tuple(axis for axis in self.flips if rng.random() < 0.5)))
+        return mirrored(pixels, self.random_axes(rng))
+
+    def random_axes(self, rng: np.random.Generator) -> tuple[int, ...]:
+        return tuple(axis for axis in self.flips if rng.random() < 0.5)
 
 
 def fingerprint(pixels: np.ndarray, side: int = SIDE) -> np.ndarray:

@@ -31,6 +31,12 @@ def blur(pixels: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(pixels, (0, 0), sigma).reshape(pixels.shape)
 
 
+def mirrored(pixels: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """A contiguous `np.flip`, which OpenCV makes many times faster."""
+    flipped = cv2.flip(pixels, axes[0] if len(axes) == 1 else -1) if axes else np.ascontiguousarray(pixels)
+    return flipped.reshape(pixels.shape)
+
+
 def random_crop(pixels: np.ndarray, size: Size, rng: np.random.Generator) -> np.ndarray:
     top, left = (rng.integers(whole - part + 1) for whole, part in zip(size_of(pixels), size, strict=True))
     return pixels[top : top + size[0], left : left + size[1]]

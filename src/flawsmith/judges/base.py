@@ -46,7 +46,8 @@ class Judge:
     def load_state(self, state: dict[str, Tensor]) -> None:
         self.networks.load_state_dict(state)
 
-    def prepare(self, items: Sequence[Any]) -> None:
+    @classmethod
+    def prepare(cls, items: Sequence[Any], settings: Settings) -> None:
         """Fill the caches with what every training on these items would work out."""
 
     def fit(self, data: DataSet, budget: Budget) -> Curves:

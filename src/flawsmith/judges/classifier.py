@@ -56,8 +56,9 @@ class Classifier(Judge):
     def build(self) -> nn.Module:
         return SmallCnn(self.space.channels, len(self.classes))
 
-    def prepare(self, items: Sequence[ImageItem]) -> None:
-        embed(items, FEATURES, self.space)
+    @classmethod
+    def prepare(cls, items: Sequence[ImageItem], settings: Settings) -> None:
+        embed(items, FEATURES, PixelSpace(**settings["space"]))
 
     def fit(self, data: ImageSet, budget: Budget) -> Curves:
         self.linear.fit(embed(data.items, FEATURES, self.space), self._numbers(data.items))

@@ -14,7 +14,7 @@ from torch import Tensor
 from flawsmith.data.cache import WORKING_SIZE
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem, ImageSet, pixel_space, typical_size
-from flawsmith.imaging.geometry import Size, resize, within_area
+from flawsmith.imaging.geometry import Size, within_area
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.judges.base import Judge, Settings
 from flawsmith.networks.dense import DenseNetwork
@@ -61,8 +61,9 @@ class DenseJudge(Judge):
         """Each crop is its image, and the affine map from that image at working size."""
         raise NotImplementedError
 
-    def prepare(self, items: Sequence[ImageItem]) -> None:
-        deque(thread_map(self.working_pixels, items), 0)
+    @classmethod
+    def prepare(cls, items: Sequence[ImageItem], settings: Settings) -> None:
+        deque(thread_map(lambda item: working_pixels(item, settings), items), 0)
 
     def fit(self, data: ImageSet, budget: Budget) -> Curves:
         defects = data.defects
@@ -72,7 +73,7 @@ class DenseJudge(Judge):
             # Half the crops show a defect, of each class alike. The rest fall anywhere.
             labels = [defects[rng.integers(len(defects))] if row % 2 else None for row in range(self.batch)]
             crops = [self._place_crop(data, label, rng) for label in labels]
-            pixels = np.stack([self.warp(self.working_pixels(item), move) for item, move in crops])
+            pixels = np.stack([self.warp(working_pixels(item, self.settings), move) for item, move in crops])
             images = to_batch(pixels.reshape(*pixels.shape[:3], -1) / np.float32(255), self.device)
             return self.loss(self.network(relit(images)), crops)
 
@@ -88,16 +89,7 @@ class DenseJudge(Judge):
         return cv2.warpAffine(layer, centred, (self.crop, self.crop), borderMode=border)
 
     def working_size(self, item: ImageItem) -> Size:
-        height, width = (max(1, round(side * self.settings["scale"])) for side in item.size)
-        return within_area((height, width), LARGEST_SIDE)
-
-    def working_pixels(self, item: ImageItem) -> np.ndarray:
-        size = self.working_size(item)
-
-        def reduced() -> np.ndarray:
-            return np.rint(255 * self.space.to_unit(resize(item.pixels(), size)).clip(0, 1)).astype(np.uint8)
-
-        return WORKING_SIZE.get((item.cache_key, size, self.space), reduced)
+        return _scaled(item.size, self.settings["scale"])
 
     def stretch(self, item: ImageItem) -> np.ndarray:
         """What takes (x, y) of the image to its working size."""
@@ -106,7 +98,7 @@ class DenseJudge(Judge):
     @torch.no_grad()
     def respond(self, item: ImageItem) -> Tensor:
         """(outputs, rows, columns) for the whole image."""
-        pixels = self.working_pixels(item)
+        pixels = working_pixels(item, self.settings)
         # Padded to a few common sizes, since kernels are prepared anew for each size.
         padded = np.pad(pixels, [(0, -side % 32) for side in pixels.shape[:2]] + [(0, 0)])
         with fast_precision(self.device):
@@ -124,6 +116,19 @@ class DenseJudge(Judge):
         centre = centre.clip(np.minimum(0.85 * half, frame / 2), np.maximum(frame - 0.85 * half, frame / 2))
         scale = zoom * rng.choice((-1, 1), 2)
         return item, np.column_stack([np.diag(scale), self.crop / 2 - scale * centre])
+
+
+def working_pixels(item: ImageItem, settings: Settings) -> np.ndarray:
+    size, space = _scaled(item.size, settings["scale"]), PixelSpace(**settings["space"])
+
+    def reduced() -> np.ndarray:
+        return np.rint(255 * space.to_unit(item.at(size)).clip(0, 1)).astype(np.uint8)
+
+    return WORKING_SIZE.get((item.cache_key, size, space), reduced)
+
+
+def _scaled(size: Size, scale: float) -> Size:
+    return within_area((max(1, round(size[0] * scale)), max(1, round(size[1] * scale))), LARGEST_SIDE)
 
 
 def working_scale(real: ImageSet, typical_defect: int) -> float:

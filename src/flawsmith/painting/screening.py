@@ -9,7 +9,7 @@ from torch import Tensor
 
 from flawsmith.data.cache import PREVIEWS
 from flawsmith.data.images import ImageItem
-from flawsmith.imaging.geometry import resize, within_area
+from flawsmith.imaging.geometry import within_area
 from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.pretrained import frozen_stages
 from flawsmith.training.device import best_device, fast_dtype, to_batch
@@ -48,7 +48,7 @@ def _patches(item: ImageItem, space: PixelSpace) -> Tensor:
     def features() -> np.ndarray:
         # Few different sizes, since kernels are prepared anew for each.
         height, width = (48 * max(1, round(side / 48)) for side in within_area(item.size, SIDE))
-        unit = space.to_unit(resize(item.pixels(), (height, width)))[..., : space.colours]
+        unit = space.to_unit(item.at((height, width)))[..., : space.colours]
         levels = frozen_stages(2, space.colours, device)(to_batch(0.5 * unit[None] / (unit.mean() + 0.05), device))
         return F.normalize(levels[-1][0].float(), dim=0).half().cpu().numpy()
 

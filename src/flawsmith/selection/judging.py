@@ -1,6 +1,7 @@
 """Trains the judges of a run: all for the same steps, side by side, and none twice if the run is resumed."""
 
 import json
+import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,10 @@ class Trial:
     held: DataSet
     seed: int
     budget: Budget
+
+    @property
+    def items(self) -> list[Item]:
+        return [*self.real.items, *self.added, *self.held.items]
 
 
 @dataclass
@@ -68,16 +73,16 @@ class Judging:
         )
 
     def run(self, trials: Sequence[Trial]) -> list[Judged]:
+        began, found = time.monotonic(), []
+        for trial in trials:
+            self.kind.prepare(trial.items, self._settings_for(trial.real))
         if trials and not self.schedule:
-            return [self._judged(trials[0]), *self.run(trials[1:])]
-        known: dict[Item, None] = {}
-        for real in {trial.real.items: trial.real for trial in trials}.values():
-            own = (trial for trial in trials if trial.real.items == real.items)
-            items = dict.fromkeys(item for trial in own for item in (*real.items, *trial.added, *trial.held.items))
-            with seeded(0, best_device()):
-                self.kind(self._settings_for(real)).prepare(list(items))
-            known |= items
-        return side_by_side([partial(self._judged, trial) for trial in trials], Parcels(known))
+            # What all the trainings share is not taken out of the one that sets their steps.
+            first, *trials = trials
+            deadline = first.budget.deadline + time.monotonic() - began
+            found.append(self._judged(replace(first, budget=replace(first.budget, deadline=deadline))))
+        parcels = Parcels(dict.fromkeys(item for trial in trials for item in trial.items))
+        return found + side_by_side([partial(self._judged, trial) for trial in trials], parcels)
 
     def _judged(self, trial: Trial) -> Judged:
         judge, curves = self.train(trial.real, trial.added, trial.seed, trial.budget)
