@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from flawsmith.data.dataset import DataSet
@@ -39,6 +40,10 @@ class Judge:
     @classmethod
     def check_available(cls) -> None:
         """Raise InputError if an extra that it needs is not installed."""
+
+    def place(self) -> None:
+        """The weights decide the layout of a grey image's features, and channels last has the faster kernels."""
+        self.networks.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     def state(self) -> dict[str, Tensor]:
         return self.networks.state_dict()

@@ -42,7 +42,7 @@ class Classifier(Judge):
         self.space = PixelSpace(**settings["space"])
         self.cnn = self.networks["cnn"] = self.build()
         self.linear = self.networks["linear"] = LinearModel(FEATURE_COUNT, len(self.classes))
-        self.networks.to(self.device).eval()
+        self.place()
 
     @classmethod
     def resolve(cls, real: ImageSet) -> Settings:

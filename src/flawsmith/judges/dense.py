@@ -46,7 +46,7 @@ class DenseJudge(Judge):
         network = DenseNetwork(resnet_stages(self.stages), self.space.colours, outputs, 16 * self.stages + 16)
         torch.nn.init.constant_(network.head["output"].get_parameter("bias")[: len(self.classes)], PRIOR_LOGIT)
         self.network = self.networks["network"] = network
-        self.networks.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.place()
 
     @classmethod
     def resolve(cls, real: ImageSet) -> Settings:

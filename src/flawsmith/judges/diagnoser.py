@@ -37,7 +37,7 @@ class Diagnoser(Judge):
         super().__init__(settings)
         self.cnn = self.networks["cnn"] = FaultCnn(len(settings["channels"]), settings["bins"], len(self.classes))
         self.linear = self.networks["linear"] = LinearModel(settings["features"], len(self.classes))
-        self.networks.to(self.device).eval()
+        self.place()
 
     @classmethod
     def resolve(cls, real: SignalSet) -> Settings:

@@ -29,7 +29,6 @@ class _GoogLeNet(nn.Module):
         super().__init__()
         self.body = GoogLeNet(classes, aux_logits=False, init_weights=False)
         self.body.conv1.conv = nn.Conv2d(channels, 64, 7, 2, 3, bias=False)
-        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.body(images.contiguous(memory_format=torch.channels_last)).float()
