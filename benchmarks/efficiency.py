@@ -15,6 +15,7 @@ import flawsmith
 from flawsmith.api.loading import training_part
 from flawsmith.generators.model import fit_model
 from flawsmith.judges.registry import find_judge
+from flawsmith.selection import judging
 from flawsmith.selection.judging import Judging
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, fast_dtype
@@ -65,7 +66,7 @@ def step_rows(data: Path, work: Path) -> Rows:
 
 
 def overhead_rows(data: Path, work: Path) -> Rows:
-    """The default mixes learn nothing, so all training and scoring is that of the judges."""
+    """The default mixes learn nothing, so only the judges train and score. Finding features is overhead."""
     for folder in ("neu-classes/train", "hit-bearing/train"):
         inside, depth = 0.0, 0
 
@@ -78,8 +79,8 @@ def overhead_rows(data: Path, work: Path) -> Rows:
             return found
 
         with ExitStack() as patches:
-            for name in ("run", "train"):
-                wrapped = partial(timed, getattr(Judging, name))
-                patches.enter_context(mock.patch.object(Judging, name, lambda *own, call=wrapped: call(*own)))
+            for home, name in ((judging, "side_by_side"), (Judging, "_judged"), (Judging, "train")):
+                wrapped = partial(timed, getattr(home, name))
+                patches.enter_context(mock.patch.object(home, name, lambda *own, call=wrapped: call(*own)))
             seconds = flawsmith.augment(data / folder, Path(tempfile.mkdtemp(dir=work))).seconds
         yield f"A default run on `{folder}`", f"{seconds:.0f} s, {1 - inside / seconds:.0%} not on the judges", "15%"

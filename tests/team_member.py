@@ -8,9 +8,16 @@ import torch
 import flawsmith
 from flawsmith import team
 from flawsmith.judges.registry import JUDGES
+from flawsmith.progress import Listener, listening
 from flawsmith.selection import trial
 from flawsmith.studies.notebook import Notebook
 from flawsmith.training.budget import Budget
+
+
+class Seeds(Listener):
+    def update(self, stage, fraction):
+        self.seed = torch.initial_seed()
+
 
 root = Path(sys.argv[-1])
 for judge in JUDGES.values():
@@ -20,8 +27,9 @@ with team.joined():
     # Each names outputs of its own, to show who writes.
     (own := root / f"member {team.rank()}").mkdir()
     for method, limit in (("wgan-gp", {"steps": 6}), ("projected-gan", {"time": 2})):
-        model = flawsmith.fit(root / "parts", own / method, method=method, **limit)
-        torch.save((model.steps, model.method.networks.state_dict()), root / f"{method} {team.rank()}.pt")
+        with listening(heard := Seeds()):
+            model = flawsmith.fit(root / "parts", own / method, method=method, **limit)
+        torch.save((heard.seed, model.steps, model.method.networks.state_dict()), root / f"{method} {team.rank()}.pt")
     for name in ("painter", "waves"):
         flawsmith.generate(root / name, own / name, per_class=40)
     flawsmith.compare(

@@ -1,29 +1,51 @@
 """Training steps as CUDA graphs. What makes a step fit for recording is tested on any machine."""
 
+from collections import defaultdict
+from functools import partial
+
 import pytest
 import torch
+from annotated_samples import write_layout
 from samples import write_class_folders
+from signal_samples import write_bearings
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import flawsmith
+from flawsmith.api.loading import training_part
+from flawsmith.generators.model import fit_model
+from flawsmith.judges.registry import JUDGES
+from flawsmith.selection.judging import Judging
 from flawsmith.training import loop
+from flawsmith.training.budget import Budget
 from flawsmith.training.lesson import Lesson
 
-GANS = ["projected-gan", "fitted-wgan", "cbam-dcgan", "acgan", "sagan", "began", "wgan"]
+GANS = ["projected-gan", "fitted-wgan", "cbam-dcgan", "acgan", "sagan", "began", "wgan", "defect-gan", "vae-gan"]
+RECORDED = [*GANS, "detail", "classifier", "diagnoser"]
 READ_ON_THE_HOST = {"_local_scalar_dense", "nonzero", "masked_select", "_unique2", "lift_fresh"}
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return flawsmith.load(write_class_folders(tmp_path_factory.mktemp("graphs") / "parts"))
+    """By what is trained on it."""
+    root = tmp_path_factory.mktemp("graphs")
+    write_layout(root / "labelled", "voc")
+    signals = training_part(flawsmith.load(write_bearings(root / "bearings")), 512)
+    return defaultdict(
+        partial(flawsmith.load, write_class_folders(root / "parts")),
+        {"vae-gan": signals, "diagnoser": signals, "defect-gan": flawsmith.load(root / "labelled")},
+        detail=flawsmith.load(write_class_folders(root / "large", 2, size=(96, 96))),
+    )
 
 
-def lesson_after(steps, data, method, monkeypatch, **settings):
+def lesson_after(steps, data, name, monkeypatch, **settings):
     lessons, built = [], Lesson.__init__
     with monkeypatch.context() as patch:
         patch.setattr(Lesson, "__init__", lambda own, device: (built(own, device), lessons.append(own))[0])
-        flawsmith.fit(data, method=method, steps=steps, settings=settings)
-    return next(lesson for lesson in lessons if lesson.recordable)
+        if name in JUDGES:
+            Judging(JUDGES[name], 0).train(data[name], [], 0, Budget(steps=steps))
+        else:
+            fit_model(name.replace("detail", GANS[0]), data[name], Budget(steps=steps), 0, overrides=settings)
+    return lessons[-1]
 
 
 class Kernels(TorchDispatchMode):
@@ -36,7 +58,7 @@ class Kernels(TorchDispatchMode):
         return function(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("method", GANS)
+@pytest.mark.parametrize("method", RECORDED)
 def test_a_step_always_launches_the_same_kernels_and_waits_for_none(data, method, monkeypatch):
     lesson = lesson_after(2, data, method, monkeypatch).train()
     # These two check their input on a CPU only.
@@ -67,7 +89,7 @@ def test_a_joined_penalty_gives_the_gradients_of_a_separate_one(data, monkeypatc
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("method", GANS)
+@pytest.mark.parametrize("method", RECORDED)
 def test_a_replayed_step_has_the_gradients_of_a_plain_one(data, method, monkeypatch):
     def plain(lesson):
         recorded(lesson)  # the same optimisers

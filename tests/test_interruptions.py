@@ -2,17 +2,21 @@
 
 import errno
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from annotated_samples import write_layout
 from samples import snapshot, write_class_folders
 
 import flawsmith
+from flawsmith.api.preparing import checkpoint_folder
 from flawsmith.errors import InputError
 from flawsmith.judges.classifier import Classifier
 from flawsmith.progress import Listener, listening
+from flawsmith.storage.staging import Stage
 from flawsmith.training.supervised import SupervisedLesson
 
 SEEDS = 2
@@ -71,11 +75,20 @@ def test_a_full_disk_leaves_no_output(job, tmp_path, monkeypatch, failing):
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", full)
-        patch.setattr("flawsmith.formats.writing.reflink_or_copy", lambda _, path: path.write_bytes(_.read_bytes()))
+        patch.setattr("shutil.copyfile", lambda source, path: path.write_bytes(source.read_bytes()))
+        patch.setattr("flawsmith.formats.writing.reflink", shutil.copyfile)
         with pytest.raises(OSError, match="space"):
             job("out")
     assert visible(tmp_path) == before
     assert job("out").added == {"good": 0, "line": 3, "spot": 3}
+
+
+def test_judges_of_an_interrupted_run_are_not_used_once_a_label_has_changed(tmp_path):
+    write_layout(tmp_path / "data", "voc")
+    stage = Stage(tmp_path, tmp_path, tmp_path)
+    first, again = (checkpoint_folder(stage, flawsmith.load(tmp_path / "data")) for _ in range(2))
+    os.utime(min(tmp_path.rglob("*.xml")), (0, 0))
+    assert first == again != checkpoint_folder(stage, flawsmith.load(tmp_path / "data"))
 
 
 KILLED = """

@@ -368,3 +368,19 @@ def test_public_images_and_masks(shared, tmp_path):
     defects = flawsmith.load(tmp_path).items[0].defects
     for index in "1234":
         assert sum(d.mask.sum() for d in defects if d.label == own["classes"][index]) == own["pixels_per_index"][index]
+
+
+def test_a_class_named_like_a_mask_is_a_class(tmp_path):
+    write_class_folders(tmp_path / "images", 2, ("good", "solder_mask"))
+    assert flawsmith.load(tmp_path).counts == {"good": 2, "solder_mask": 2}
+
+
+def test_a_wrapper_named_after_its_masks_is_no_folder_of_masks(tmp_path):
+    write_any(tmp_path / "data_with_masks", "binary masks")
+    assert flawsmith.load(tmp_path).task == "masks"
+
+
+def test_a_remark_with_a_time_in_it_is_no_clock(tmp_path):
+    rows = (f"{n / 1000},{np.sin(n):.4f},{'' if n else 'start 12:00:01'}" for n in range(300))
+    (tmp_path / "a.csv").write_text("\n".join(["time,acc,comment", *rows]))
+    assert flawsmith.load(tmp_path).items[0].length == 300

@@ -44,11 +44,10 @@ def root(tmp_path_factory):
 
 @pytest.mark.parametrize("method", ["wgan-gp", "projected-gan"])
 def test_the_members_end_with_one_model(root, method):
-    (steps, weights), (other_steps, other_weights) = (torch.load(root / f"{method} {rank}.pt") for rank in (0, 1))
-    assert steps == other_steps
-    torch.testing.assert_close(weights, other_weights, rtol=0, atol=0)
-    alone = flawsmith.fit(root / "parts", method=method, steps=steps["picture"]).method.networks.state_dict()
-    assert any(not torch.equal(alone[name], weights[name]) for name in alone)
+    seeds, steps, weights = zip(*(torch.load(root / f"{method} {rank}.pt") for rank in (0, 1)), strict=True)
+    assert seeds[0] != seeds[1]  # so they drew different batches
+    assert steps[0] == steps[1]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
 def test_the_leader_alone_writes(root):

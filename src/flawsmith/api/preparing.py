@@ -66,14 +66,13 @@ def prepare(
 
 def checkpoint_folder(stage: Stage, train: DataSet, *choices: object) -> Path:
     """A folder that only the same work on the same files will find again."""
+    layout = train.layout
+    labels = [*layout.shared_files(), *(table.name for table in layout.metadata)]
+    labels += [name for item in train.items for name in layout.companions(item)]
+    contents = [*(item.content for item in train.items), *(layout.folder.root / name for name in labels)]
     stamps = [
-        (
-            item.name,
-            item.label,
-            item.group,
-            item.content.stat().st_mtime_ns if isinstance(item.content, Path) else item.content,
-        )
-        for item in train.items
+        *((item.name, item.label, item.group) for item in train.items),
+        *(own.stat().st_mtime_ns if isinstance(own, Path) else own for own in contents),
     ]
     return stage.kept / f"{derive_seed(__version__, best_device().type, stamps, choices):x}"
 

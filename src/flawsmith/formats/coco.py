@@ -69,7 +69,8 @@ class Coco(AnnotatedLayout):
         return [index.name for index in self.indexes]
 
     def write_index(self, kept: Sequence[ImageItem], added: Sequence[ImageItem], target: Path) -> None:
-        names = {item.name for item in kept}
+        names, free_numbers = {item.name for item in kept}, count(self._first_free_id("categories"))
+        elsewhere = {label: number for index in self.indexes for number, label in index.categories.items()}
         for index in self.indexes:
             own = [item for item in added if item.sources[0].name in index.images]
             if not own and names.issuperset(index.images):
@@ -82,7 +83,10 @@ class Coco(AnnotatedLayout):
             used = {entry["category_id"] for entry in index.content["annotations"]}
             numbers = {index.categories[number]: number for number in sorted(index.categories, key=used.__contains__)}
             lacking = sorted({label for item in own for label in item.present} - set(numbers))
-            numbers |= dict(zip(lacking, count(self._first_free_id("categories"))))
+            for label in lacking:
+                if label not in elsewhere or elsewhere[label] in numbers.values():
+                    elsewhere[label] = next(free_numbers)
+                numbers[label] = elsewhere[label]
             categories = [*index.content["categories"], *({"id": numbers[name], "name": name} for name in lacking)]
             for item in own:
                 written = index.images[item.sources[0].name]["file_name"]

@@ -27,7 +27,9 @@ from flawsmith.formats.mask_codes import (
 from flawsmith.imaging import codec
 from flawsmith.parallel import thread_map
 
-MASK_FOLDER = re.compile(r"(?:\w+[_-])?masks?|ground_?truth|gt|annotations|labels|segmentationclass(?:png)?")
+MASK_FOLDER = re.compile(
+    r"(?:(?:train|val|valid|test|gt|seg|binary)[_-])?masks?|ground_?truth|gt|annotations|labels|segmentationclass(?:png)?"
+)
 IMAGE_FOLDERS = {"images", "image", "img", "imgs", "jpegimages"}
 NAME_FILES = ("class_names.txt", "classes.txt", "labels.txt", "labelmap.txt", "_classes.csv")
 MASK_ENDING = re.compile(r"[_-](mask|gt|label|seg)$", re.IGNORECASE)
@@ -45,7 +47,8 @@ class MaskFolders(AnnotatedLayout):
         # A class of parts may well be called `mask` or `labels`.
         stems = {folded(stem_of(name)) for name in images}
         paired = any({own := folded(stem_of(mask)), MASK_ENDING.sub("", own)} & stems for mask in masks)
-        return paired or any(IMAGE_FOLDERS.intersection(folders_of(name)) for name in images)
+        named = any("masks" in folders_of(name) for name in masks)
+        return paired or named or any(IMAGE_FOLDERS.intersection(folders_of(name)) for name in images)
 
     def read(self) -> None:
         self.task, self.name_files = "masks", self.folder.named(*NAME_FILES)

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
+import shutil
 import stat
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from reflink_copy import reflink_or_copy
+from reflink_copy import reflink
 
 from flawsmith.data.dataset import EXCERPT, SYNTHETIC_PREFIX, DataSet, Item
 from flawsmith.formats.folder import stem_of
@@ -50,10 +51,11 @@ def write_dataset(data: DataSet, synthetic: Iterable[Item], target: Path, other_
 def _put(content: Path | bytes, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(content, Path):
-        # A clone shares blocks until either file is edited, unlike a link. It would also inherit being read-only.
-        path.unlink(missing_ok=True)
-        reflink_or_copy(content.resolve(), path)
-        path.chmod(path.stat().st_mode | stat.S_IWUSR)
+        try:  # unlike a link, a clone shares its blocks only until either file is edited
+            reflink(content, path)
+            path.chmod(path.stat().st_mode | stat.S_IWUSR)
+        except OSError:  # the library's own copy fails on drives that have no permissions
+            shutil.copyfile(content, path)
     else:
         path.write_bytes(content)
 

@@ -57,6 +57,9 @@ class Mixture(Method):
             warning = MARK if label in part.collapsed() else ""
             yield from (replace(item, method=portion["method"], warning=warning) for item in made)
 
+    def collapsed(self) -> list[str]:
+        return [label for label, own in self.mix.items() if any(label in self.parts[_key(p)].collapsed() for p in own)]
+
     def usable_grounds(self, onto: DataSet) -> DataSet:
         painter = next((part for part in self.parts.values() if part.paints), None)
         return painter.usable_grounds(onto) if painter else super().usable_grounds(onto)

@@ -56,7 +56,9 @@ class Model:
     def _draw(self, label: str, count: int, seed: int, onto: DataSet | None) -> list[Item]:
         with seeded(seed, self.method.device), torch.no_grad():
             made = list(self.method.sample(label, count, seed, onto))
-        return [replace(item, warning=MARK) for item in made] if label in self.method.collapsed() else made
+        # A mix names the method of each item, and has marked those of its collapsed parts.
+        collapsed = label in self.method.collapsed()
+        return [replace(item, warning=MARK) if collapsed and not item.method else item for item in made]
 
 
 def fit_model(

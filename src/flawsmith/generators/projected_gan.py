@@ -16,12 +16,14 @@ from flawsmith.imaging.geometry import Size, within_area
 from flawsmith.networks.styled import ByMode, StyledGenerator
 from flawsmith.pretrained import frozen_stages
 from flawsmith.training.budget import Budget
+from flawsmith.training.device import has_gpu
 from flawsmith.training.loop import Curves, train
 from flawsmith.training.projected import BATCH, ProjectedLesson
 
 PICTURE_SHARE, MODES = 0.75, 4
 # With few images, longer training only learns them by heart.
 MAX_STEPS, MAX_DETAIL_STEPS = 8000, 3000
+ON_A_GPU = {"breadth": 2, "batch": 32}
 
 
 class ProjectedGan(WholeImageGan):
@@ -33,6 +35,10 @@ class ProjectedGan(WholeImageGan):
         self.detailer = None
         if math.prod(settings["size"]) > math.prod(self.canvas):
             self.detailer = self.networks["detailer"] = Detailer(self.space, self.canvas, self.classes)
+
+    @classmethod
+    def resolve(cls, data: ImageSet, given: Settings) -> Settings:
+        return super().resolve(data, given) | (ON_A_GPU if has_gpu() else {})
 
     @classmethod
     def canvas_side(cls, size: Size) -> int:

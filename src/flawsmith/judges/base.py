@@ -23,6 +23,7 @@ class Judge:
     kind: ClassVar[str] = "images"
     description: ClassVar[str]
     full_steps: ClassVar[int]
+    forks: ClassVar[bool] = True  # whether several may train side by side
     # The second scores of other models. `auto` adds nothing that lowers one of them.
     guards: ClassVar[tuple[str, ...]] = ()
 

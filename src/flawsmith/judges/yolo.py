@@ -36,7 +36,7 @@ OFFLINE = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false"}
 class YoloJudge(BoxJudge):
     name = "yolo"
     description = "Ultralytics YOLO11n, with its own augmentation"
-    full_steps = 1000
+    full_steps, forks = 1000, False
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import torch
+
 from flawsmith import team
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.data.parcels import Parcels
 from flawsmith.judges.base import Judge, Settings
 from flawsmith.metrics.evidence import Evidence
+from flawsmith.parallel import cores
 from flawsmith.seeds import derive_seed
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, seeded
@@ -39,6 +42,7 @@ class Judged:
     judge: Judge
     curves: Curves
     evidence: Evidence
+    skipped: float  # seconds of training that came from a checkpoint
 
 
 @dataclass
@@ -47,6 +51,7 @@ class Judging:
     seed: int
     teamwork: bool = False  # whether every member of the team trains judges whose scores are to be compared
     schedule: list[int] = field(default_factory=list)  # the first training sets the steps for all
+    skipped: float = 0.0
     _settings: dict[tuple[Item, ...], Settings] = field(default_factory=dict)
 
     @property
@@ -82,11 +87,21 @@ class Judging:
             deadline = first.budget.deadline + time.monotonic() - began
             found.append(self._judged(replace(first, budget=replace(first.budget, deadline=deadline))))
         parcels = Parcels(dict.fromkeys(item for trial in trials for item in trial.items))
-        return found + side_by_side([partial(self._judged, trial) for trial in trials], parcels)
+        jobs = [partial(self._judged, trial) for trial in trials]
+        found += side_by_side(jobs, parcels) if self.kind.forks else [job() for job in jobs]
+        self.skipped += sum(judged.skipped for judged in found)
+        return found
+
+    def clock(self) -> float:
+        """It also counts the trainings that a resumed run skipped, so that what they cost can be planned with."""
+        return time.monotonic() + self.skipped
 
     def _judged(self, trial: Trial) -> Judged:
+        began = time.monotonic()
         judge, curves = self.train(trial.real, trial.added, trial.seed, trial.budget)
-        return Judged(judge, curves, judge.examine(trial.held))
+        # Side by side, a training had one thread, and took its share of the time of all.
+        skipped = max(0.0, trial.budget.spent.get(trial.budget.stage, 0) - (time.monotonic() - began))
+        return Judged(judge, curves, judge.examine(trial.held), skipped * torch.get_num_threads() / cores())
 
     def _settings_for(self, real: DataSet) -> Settings:
         if real.items not in self._settings:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
@@ -72,7 +71,7 @@ def search(
         scorer.run(arm, splits[fold], made.get((arm, fold), []), seed, judging)
 
     for seed, folds in _rounds(len(splits)):
-        runs, began = (1 + len(alive)) * len(folds), time.monotonic()
+        runs, began = (1 + len(alive)) * len(folds), workshop.judging.clock()
         if trials and pace * runs > budget.seconds_left:
             break
         each = (1 if trials else FIRST_ROUND_SHARE) * budget.seconds_left / runs
@@ -88,7 +87,7 @@ def search(
                 raise
             break
         trials |= {arm: scorer.comparison(arm) for arm in alive}
-        pace = (time.monotonic() - began) / runs
+        pace = (workshop.judging.clock() - began) / runs
         alive = [arm for arm in ranked(trials, prior) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]
     workshop.judging.schedule = []  # trials are short, and must not hold back the measurement
     return best_mix(mixes, trials, prior, workshop.judge.guards, by_class=splits[0].train.annotated), trials

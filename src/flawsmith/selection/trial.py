@@ -125,23 +125,23 @@ class Workshop:
                 part = own.part(name, self.weight([source], task) / later)
                 syntheses[name] = self.synthesise(source, split.train, part)
             arms = {REAL_ONLY: [], **{name: synthesis.items for name, synthesis in syntheses.items()}}
-            began = time.monotonic()
+            began = self.judging.clock()
             for arm, seed, judged in self._judge_seeds(split, arms, own, f"{budget.stage}/seeds"):
                 found.setdefault((arm, seed), []).append(judged.evidence)
                 first |= {} if seed else {arm: judged}
         evidence = {arm: [Evidence.joined(parts) for (own, _), parts in found.items() if own == arm] for arm in arms}
         judges, curves = {arm: own.judge for arm, own in first.items()}, {arm: own.curves for arm, own in first.items()}
-        each = (time.monotonic() - began) / len(found)
+        each = (self.judging.clock() - began) / len(found)
         return Measurement(evidence, syntheses, judges, curves, self.judging.schedule[-1], each)
 
     def _judge_seeds(
         self, split: Split, arms: Mapping[str, Sequence[Item]], budget: Budget, entry: str
     ) -> Iterator[tuple[str, int, Judged]]:
         """As many seeds as the ledger's `entry` says. Without one, the clock decides it."""
-        done, share = 0, 0.7 / (len(arms) * FEWEST_SEEDS)
+        done, share, end = 0, 0.7 / (len(arms) * FEWEST_SEEDS), self.judging.clock() + budget.seconds_left
         while done < (most := budget.ledger.get(entry, [MOST_SEEDS])[0]):
             at_once = max(1, lanes() // len(arms)) if done and not self.judging.teamwork else 1
-            began, seeds = time.monotonic(), range(done, done := min(most, done + at_once))
+            began, seeds = self.judging.clock(), range(done, done := min(most, done + at_once))
             pairs = [(arm, seed) for seed in seeds for arm in arms]
             trials = [
                 Trial(split.train, arms[arm], split.held, seed, budget.part(f"judge/{arm}/seed {seed + 1}", share))
@@ -149,6 +149,6 @@ class Workshop:
             ]
             yield from ((*pair, judged) for pair, judged in zip(pairs, self.judging.run(trials), strict=True))
             # Further seeds leave time for a learning curve.
-            affordable = done < FEWEST_SEEDS or budget.seconds_left > 2.3 * (time.monotonic() - began)
+            affordable = done < FEWEST_SEEDS or end - self.judging.clock() > 2.3 * (self.judging.clock() - began)
             if self.judging.least([affordable]) == [False] or done == MOST_SEEDS:
                 budget.ledger.setdefault(entry, [done])

@@ -11,7 +11,7 @@ from flawsmith.selection.judging import Trial
 from flawsmith.selection.trial import REAL_ONLY, Measurement, Workshop
 from flawsmith.training.budget import Budget
 
-SEEDS = 2
+SEEDS = 2  # one for each half
 # The curve is known from half the data to all of it, and is not drawn further than this many doublings.
 FURTHEST = 2
 
@@ -21,14 +21,14 @@ def worth_in_real_examples(
 ) -> dict[str, Any] | None:
     """None unless both the gain and the curve's slope are sure, and there is time to measure the slope."""
     affordable = budget.seconds_left > 1.2 * SEEDS * len(splits) * measurement.seconds_a_judge
-    halvable = all(min(unit_counts(split.train).values()) >= 2 for split in splits)
-    if gain.low <= 0 or not halvable or not budget.ledger.setdefault(budget.stage, [int(affordable)])[0]:
+    halves = [_halves(split.train) for split in splits]
+    if gain.low <= 0 or not all(halves) or not budget.ledger.setdefault(budget.stage, [int(affordable)])[0]:
         return None
 
     trials = [
-        Trial(_half(split.train, seed), [], split.held, seed, budget.part(f"seed {seed + 1}"))
-        for split in splits
-        for seed in range(SEEDS)
+        Trial(half, [], split.held, seed, budget.part(f"fold {fold + 1}/seed {seed + 1}"))
+        for fold, split in enumerate(splits)
+        for seed, half in enumerate(halves[fold])
     ]
     found = [judged.evidence for judged in workshop.judging.run(trials)]
     halved = [Evidence.joined(found[seed::SEEDS]) for seed in range(SEEDS)]
@@ -39,8 +39,9 @@ def worth_in_real_examples(
     return {"with_half": doubling.real, "factor": 2 ** min(doublings, FURTHEST), "at_least": doublings > FURTHEST}
 
 
-def _half(train: DataSet, seed: int) -> DataSet:
-    """Half the parts of each defect class. Clean parts are not scarce, so they all stay."""
-    defects = train.having(item for item in train.items if item.label != train.good)
-    kept = cross_validation(defects, 2, 0)[seed % 2].train.items
-    return train.having([*kept, *(item for item in train.items if item.label == train.good)])
+def _halves(train: DataSet) -> list[DataSet]:
+    """Either half of the parts of each defect class, if they can be halved. Clean parts are not scarce, so all stay."""
+    clean = [item for item in train.items if item.label == train.good]
+    folds = cross_validation(train.having(item for item in train.items if item.label != train.good), SEEDS, 0)
+    halvable = len(folds) == SEEDS and min(unit_counts(train).values()) >= 2
+    return [train.having([*fold.train.items, *clean]) for fold in folds] if halvable else []

@@ -23,6 +23,7 @@ class Budget:
     steps: int | None = None
     stage: str = ""
     ledger: dict[str, list[int]] = field(default_factory=dict)
+    spent: dict[str, float] = field(default_factory=dict)  # the seconds of each training, with those before a resume
     checkpoints: Path | None = None
     joint: bool = False  # whether the whole team trains this stage together
 

@@ -20,6 +20,8 @@ from flawsmith.progress import Listener, listening
 
 Out = TypeVar("Out")
 
+CORES_A_JOB_USES = 4  # at most, so fewer jobs than this are done sooner in turn
+
 
 def lanes() -> int:
     """A forked process shares the decoded data. Only Linux forks safely, and only without an accelerator."""
@@ -30,7 +32,7 @@ def lanes() -> int:
 def side_by_side(jobs: Sequence[Callable[[], Out]], parcels: Parcels) -> list[Out]:
     """The jobs' results, in order. Whatever else a job changes in memory may be lost."""
     count = min(lanes(), len(jobs))
-    if count < 2:
+    if count < max(2, min(lanes(), CORES_A_JOB_USES)):
         return [job() for job in jobs]
     if len(jobs) % count == 1:  # the odd one out gets all the cores
         return [jobs[0](), *side_by_side(jobs[1:], parcels)]

@@ -87,7 +87,7 @@ def train(lesson: Lesson, budget: Budget, max_steps: int | None = None, watch: W
             saved = now
     if joint:
         part_from(lesson)
-    budget.ledger[budget.stage] = [state.planned, state.done]
+    budget.ledger[budget.stage], budget.spent[budget.stage] = [state.planned, state.done], state.seconds
     lesson.eval()
     return state.curves
 

@@ -92,7 +92,8 @@ def _read_table(path: Path, encoding: str, shape: TextShape) -> Any:
         table[place] = pd.to_numeric(written.str.replace(shape.decimal, "."), errors="coerce")
     sound = table[numeric].notna().all(axis=1).to_numpy()
     for place in (own for own, cell in enumerate(shape.first_row) if re.search(CLOCK, cell)):
-        sound = sound & table[place].astype(str).str.contains(CLOCK).to_numpy(bool, na_value=False)
+        timed = table[place].astype(str).str.contains(CLOCK).to_numpy(bool, na_value=False)
+        sound = sound & timed if timed.mean() > 0.5 else sound  # a remark may hold a time too
     # Lines after the last full row are a footer.
     end = len(sound) - int(sound[::-1].argmax())
     end = end if len(sound) - end <= 5 else len(sound)
