@@ -19,7 +19,7 @@ from common import print_table
 import flawsmith
 from flawsmith import pretrained
 from flawsmith.progress import Listener, listening
-from flawsmith.training import device, loop
+from flawsmith.training import adversarial, device, loop
 from flawsmith.training.lesson import Lesson
 from flawsmith.vibration.simulator import simulate_bearing
 
@@ -50,6 +50,7 @@ def plain_pytorch() -> Iterator[None]:
     with ExitStack() as patches:
         patches.enter_context(mock.patch.object(loop, "recorded", unrecorded))
         patches.enter_context(mock.patch("torch.optim.AdamW", lambda *own, fused, **more: adam(*own, **more)))
+        patches.enter_context(mock.patch.object(adversarial, "ready_for_penalty"))
         for module in (device, pretrained):
             patches.enter_context(mock.patch.object(module, "fast_dtype", lambda _: torch.float32))
         yield

@@ -14,6 +14,7 @@ import flawsmith
 from flawsmith.api.loading import training_part
 from flawsmith.generators.model import fit_model
 from flawsmith.judges.registry import JUDGES
+from flawsmith.networks.penalised import ready_for_penalty
 from flawsmith.selection.judging import Judging
 from flawsmith.training import loop
 from flawsmith.training.budget import Budget
@@ -75,12 +76,16 @@ def test_a_step_always_launches_the_same_kernels_and_waits_for_none(data, method
         assert not READ_ON_THE_HOST & {name for name, _ in first.calls}
 
 
-def test_a_joined_penalty_gives_the_gradients_of_a_separate_one(data, monkeypatch):
+@pytest.mark.parametrize(("method", "canvas"), [("wgan-gp", [32, 32]), ("cbam-dcgan", [27, 30])])
+def test_the_penalty_of_a_gpu_gives_the_gradients_of_a_plain_one(data, method, canvas, monkeypatch):
+    monkeypatch.setattr("flawsmith.training.adversarial.ready_for_penalty", lambda _: None)
     monkeypatch.setattr("flawsmith.training.device.fast_dtype", lambda _: torch.float32)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    lesson, gradients = lesson_after(2, data, "wgan-gp", monkeypatch, guided=False), []
+    lesson, gradients = lesson_after(2, data, method, monkeypatch, guided=False, canvas=canvas), []
     monkeypatch.setattr(lesson.critic_optimiser, "step", lambda: None)
     for lesson.joins_penalty in (False, True):
+        if lesson.joins_penalty:
+            ready_for_penalty(lesson.critic)
         torch.manual_seed(0)
         lesson.due = True
         lesson._teach_critic(lesson.views[:4], lesson.views[-4:], lesson.labels[:4])

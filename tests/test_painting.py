@@ -144,7 +144,7 @@ def test_five_pixels_on_a_long_16_bit_strip(name, tmp_path):
         assert change(item)[painted(item) > 0].mean() > 300
 
 
-@pytest.mark.parametrize(("examples", "least", "most"), [(2, 74, 76), (10, 25, 45), (50, -1, 1)])
+@pytest.mark.parametrize(("examples", "least", "most"), [(2, 119, 121), (10, 25, 45), (50, 14, 20)])
 def test_many_examples_of_one_size_limit_the_regrowth(examples, least, most, tmp_path):
     image = np.full((300, 300), 128, np.uint8)
     labelme(tmp_path, {str(n): (image, [("pit", 150, 150, 160, 160)]) for n in range(examples)})

@@ -11,11 +11,19 @@ from flawsmith.api.augmenting import read_recipe
 STORED = Path(__file__).parent / "stored" / "format-1"
 
 
-@pytest.mark.parametrize("name", ["classic", "transplant", "signals", "dcgan", "fitted-wgan", "auto"])
+@pytest.mark.parametrize("name", ["classic", "transplant", "signals", "dcgan", "fitted-wgan", "auto", "remix-run"])
 def test_a_stored_generator_still_generates(name, tmp_path):
     made = flawsmith.generate(STORED / name, tmp_path / "out", per_class=2)
     assert flawsmith.load(tmp_path / "out").defects == made.defects
     assert len(made) == 4
+
+
+def test_a_stored_run_on_images_still_predicts(parts):
+    named = [
+        record["class"] == record["file"].split("/")[0] for record in flawsmith.predict(STORED / "remix-run", parts)
+    ]
+    assert sum(named) >= 16
+    assert read_recipe(STORED / "remix-run").mix["spot"][0]["method"] == "remix"
 
 
 def test_a_stored_run_still_predicts_and_gives_its_recipe():

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from flawsmith.data.dataset import DataSet
-from flawsmith.painting.sizes import free_growth
+from flawsmith.painting.sizes import lacks_large_defects
 
 
 class Portion(TypedDict):
@@ -64,10 +64,10 @@ def _for_labelled_defects(data: DataSet) -> dict[str, Mix]:
     remix, crops = (_scaled(_plenty(data, method, data.defects), FEWER) for method in ("remix", "classic"))
     # More clean parts keep the defects from crowding out what a model must learn to ignore.
     clean = _scaled(_plenty(data, "remix", [data.good] if data.counts.get(data.good or "") else []), FEWER)
-    regrows = bool(free_growth(data))
-    mixes = {"transplant": _scaled(transplant, 2 if regrows else FEWER), "remix": _joined(remix, clean), "crops": crops}
-    # Transplanting pays where it makes sizes that the examples lack.
-    default = "transplant" if regrows else "remix" if data.task == "masks" else "crops"
+    # Transplanting pays most where it makes sizes that the examples lack.
+    share = 2 if lacks_large_defects(data) else FEWER
+    mixes = {"transplant": _scaled(transplant, share), "remix": _joined(remix, clean), "crops": crops}
+    default = "transplant" if len(data.defects) == 1 else "remix" if data.task == "masks" else "crops"
     return {default: mixes[default]} | mixes
 
 

@@ -9,26 +9,29 @@ from flawsmith.imaging.geometry import Size
 from flawsmith.painting.donors import Donor
 
 SMALLEST_SCALE, LARGEST_SCALE, SMALLEST_SIDE, STRETCH = 0.7, 1.4, 4, 0.1
-FREE_GROWTH = 1 / 4  # of the image's short side
+FREE_GROWTH = 0.4  # of the image's short side
 LACKING = 2  # times the largest example
 # The spread of the log of a defect's side before any example, counted as this many of them, and how far out we go.
 PRIOR_SPREAD, PRIOR_WEIGHT, TAIL = 1.2, 2, 2.5
 
 
 def free_growth(data: ImageSet) -> float:
-    """The side to which any compact defect may be regrown, or 0.
-
-    None may where an example is about that large already, or among several classes, which size may tell apart.
-    """
+    """The side to which any compact defect may be regrown. 0 among several classes, which size may tell apart."""
     if len(data.defects) > 1:
         return 0.0
-    logs = np.log([max(math.prod(own.size) for own in item.defects) for item in data.items if item.defects]) / 2
+    logs = np.log(_largest_sides(data))
     # Two small examples say little about size, but twenty say that the defect is always small.
     variance = (PRIOR_WEIGHT * PRIOR_SPREAD**2 + len(logs) * logs.var()) / (PRIOR_WEIGHT + len(logs) - 1)
     plausible = math.exp(logs.mean() + TAIL * math.sqrt(variance * (1 + 1 / len(logs))))
-    room = FREE_GROWTH * float(np.median([min(item.size) for item in data.items]))
-    largest = min(plausible, room)
-    return largest if largest > LACKING * math.exp(logs.max()) else 0.0
+    return min(plausible, FREE_GROWTH * float(np.median([min(item.size) for item in data.items])))
+
+
+def lacks_large_defects(data: ImageSet) -> bool:
+    return free_growth(data) > LACKING * max(_largest_sides(data))
+
+
+def _largest_sides(data: ImageSet) -> list[float]:
+    return [max(math.sqrt(math.prod(own.size)) for own in item.defects) for item in data.items if item.defects]
 
 
 def draw_size(donor: Donor, free_side: float, rng: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flawsmith.data.dataset import DataSet
 from flawsmith.generators.mixes import Mix
 from flawsmith.metrics.gain import Comparison, Gain
-from flawsmith.painting.sizes import free_growth
+from flawsmith.painting.sizes import lacks_large_defects
 from flawsmith.selection.verdict import harms
 
 CLASS_SPREAD = 0.03  # how far one class's gain is expected to lie from the mean over classes
@@ -26,7 +26,9 @@ def prior_for(data: DataSet) -> Prior:
     if not data.annotated:
         return Prior(0.03, 0.005, 0.025)
     # Regrowing has gained much. Nothing else has gained reliably, so little evidence is needed to add nothing.
-    return Prior(0.1, 0.0, 0.06) if free_growth(data) else Prior(0.005, -0.02, 0.03)
+    if lacks_large_defects(data):
+        return Prior(0.1, 0.0, 0.06)
+    return Prior(0.02 if len(data.defects) == 1 else 0.005, -0.02, 0.03)
 
 
 def posterior(measured: Gain, prior: float, spread: float) -> float:

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from flawsmith.networks.convolutional import ConvCritic
+from flawsmith.networks.penalised import ready_for_penalty
 from flawsmith.networks.projected import FrozenStages
 from flawsmith.training import losses
 from flawsmith.training.device import fast_precision
@@ -72,6 +73,8 @@ class AdversarialLesson(Lesson):
         self.guide = PretrainedCritic(self, guide, views, labels) if guide else None
         self.shade_ranges = _shade_ranges(views, labels) if guide else torch.empty(0)
         self.joins_penalty = self.device.type == "cuda"  # that saves kernels, but adds arithmetic
+        if schedule.penalty and self.joins_penalty:
+            ready_for_penalty(critic)
         self.lazy_every = schedule.penalty_every if schedule.penalty else 1
         self.register_buffer("balance", torch.tensor(float(schedule.loss != "equilibrium"), device=self.device))
 
