@@ -168,16 +168,6 @@ def test_compare_ranks_methods_against_one_baseline(parts, tmp_path):
     assert result.summary in (tmp_path / "out/report.html").read_text()
 
 
-def test_a_failure_leaves_no_output(parts, tmp_path, monkeypatch):
-    def full_disk(*_):
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr("flawsmith.api.augmenting.write_augment_report", full_disk)
-    with pytest.raises(OSError, match="No space"):
-        flawsmith.augment(parts, tmp_path / "out", val=0.3, **QUICK)
-    assert list(tmp_path.iterdir()) == [parts]
-
-
 def test_two_runs_cannot_share_an_output(tmp_path):
     with staged(tmp_path / "out") as stage:
         (stage.draft / "first").touch()

@@ -14,14 +14,19 @@ from scipy import stats
 import flawsmith
 from flawsmith import InputError
 from flawsmith.data.images import pixel_space
+from flawsmith.data.splits import Split, with_groups
 from flawsmith.generators.invariance import safe_changes
 from flawsmith.generators.mixes import candidate_mixes
 from flawsmith.generators.model import fit_model
+from flawsmith.judges.base import Judge
+from flawsmith.metrics.classification import Classified
 from flawsmith.metrics.gain import Comparison, Gain, paired_gain
 from flawsmith.selection import search, trial
 from flawsmith.selection.belief import Prior, best_mix, posterior
 from flawsmith.selection.protocol import plan_protocol
+from flawsmith.selection.recipe import Recipe
 from flawsmith.selection.sieve import Sieve
+from flawsmith.selection.worth import worth_in_real_examples
 from flawsmith.training.budget import Budget
 
 PRIOR = Prior(0.03, 0.005, 0.025)
@@ -233,18 +238,11 @@ def test_a_command_that_cannot_work_is_refused_at_once(parts, tmp_path, options,
 
 def test_worth_is_read_off_a_known_learning_curve(tmp_path):
     """The stand-in judge gets 10 more of each 100 images right for every doubling of its data."""
-    from flawsmith.data.splits import Split, with_groups
-    from flawsmith.metrics.classification import Classified
-    from flawsmith.selection.recipe import Recipe
-    from flawsmith.selection.worth import worth_in_real_examples
 
-    class Counting:
-        def __init__(self, settings):
-            self.size = 0
-
+    class Counting(Judge):
         @staticmethod
         def resolve(real):
-            return {}
+            return {"classes": real.classes}
 
         def fit(self, data, budget):
             self.size, budget.ledger[budget.stage] = len(data), [1, 1]

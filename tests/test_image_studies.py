@@ -70,6 +70,7 @@ def test_the_paper_preset_gives_its_estimate_first_and_resumes(parts, tmp_path, 
 
     notes = []
     monkeypatch.setattr(loop, "LONG_SECONDS", 1)
+    monkeypatch.setattr(loop, "TIMED_STEPS", 3)
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     for _ in range(2):
         with listening(Stopping()), pytest.raises(KeyboardInterrupt):
