@@ -73,9 +73,9 @@ class Judging:
             judge = self.kind(self._settings_for(real))
             curves = judge.fit(real.having([*real.items, *added]), budget)
         self.schedule = self.schedule or self.least(budget.ledger[budget.stage])
-        return (
-            (judge, curves) if self.schedule == budget.ledger[budget.stage] else self.train(real, added, seed, budget)
-        )
+        if self.schedule != budget.ledger[budget.stage]:  # another member of the team had time for fewer steps
+            return self.train(real, added, seed, budget)
+        return judge, curves
 
     def run(self, trials: Sequence[Trial]) -> list[Judged]:
         began, found = time.monotonic(), []
