@@ -2,8 +2,9 @@
 
 usage: gpu.py CLASS_FOLDERS [METHOD ...]
 
-The papers' methods have their published size and batch. A plain step is launched kernel by kernel, in float32, with
-PyTorch's default optimisers and a separate pass for the gradient penalty.
+The papers' methods have their published size and batch, and projected-gan those that it has on a CPU.
+A plain step is launched kernel by kernel, in float32, with PyTorch's own convolutions and default optimisers, and a
+separate pass for the gradient penalty.
 """
 
 import sys
@@ -58,9 +59,12 @@ def plain_pytorch() -> Iterator[None]:
 
 def milliseconds(data: object, method: str) -> float:
     pretrained.frozen_stages.cache_clear()
-    preset, window = "quick" if method == "projected-gan" else "paper", 2000 if method == "vae-gan" else None
+    options = {
+        "projected-gan": {"preset": "quick", "settings": {"breadth": 1, "batch": 12}},
+        "vae-gan": {"window": 2000},
+    }
     with listening(watch := Stopwatch()):
-        flawsmith.fit(data, method=method, preset=preset, steps=WARMING + TIMED, window=window)
+        flawsmith.fit(data, method=method, steps=WARMING + TIMED, **{"preset": "paper"} | options.get(method, {}))
     return 1000 * (watch.moments[1] - watch.moments[0]) / TIMED
 
 
