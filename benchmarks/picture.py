@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 
 import flawsmith
 
-SHOWN, STEPS = 8, 2000
+SHOWN, STEPS = 8, 1200
 
 if __name__ == "__main__":
     data = flawsmith.load(sys.argv[1]).real("train")

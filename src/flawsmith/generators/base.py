@@ -41,7 +41,7 @@ class Method:
         raise NotImplementedError
 
     def collapsed(self) -> list[str]:
-        """The classes for which training ended in samples that are all alike."""
+        """The classes for which training ended in samples that repeat each other."""
         return self.settings.get("collapsed", [])
 
     def usable_grounds(self, onto: DataSet) -> DataSet:

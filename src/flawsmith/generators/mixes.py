@@ -47,10 +47,14 @@ def counts_of(mix: Mix, data: DataSet) -> dict[str, int]:
     return {label: math.ceil(round(total, 6)) for label, total in totals.items() if total}
 
 
+def remix_strength(data: DataSet) -> float:
+    """More examples show more of the true variation, and leave less to be made up. All classes get the same."""
+    return round(min(1, (2 / statistics.median(filter(None, data.counts.values()))) ** 0.5), 2)
+
+
 def _for_whole_images(data: DataSet) -> dict[str, Mix]:
     classes = [label for label, count in data.counts.items() if count]
-    # More examples show more of the true variation, and leave less to be made up. All classes get the same.
-    strength = round(min(1, (2 / statistics.median(data.counts[label] for label in classes)) ** 0.5), 2)
+    strength = remix_strength(data)
     remix = _plenty(data, "remix", classes, strength=strength)
     return {
         "remix": remix,

@@ -20,7 +20,7 @@ from flawsmith.training.device import has_gpu
 from flawsmith.training.loop import Curves, train
 from flawsmith.training.projected import BATCH, ProjectedLesson
 
-PICTURE_SHARE, MODES = 0.75, 4
+PICTURE_SHARE, MODES, VARIETY = 0.75, 4, 10.0
 # With few images, longer training only learns them by heart.
 MAX_STEPS, MAX_DETAIL_STEPS = 8000, 3000
 ON_A_GPU = {"breadth": 2, "batch": 32}
@@ -53,7 +53,9 @@ class ProjectedGan(WholeImageGan):
             return generator(labels[rows]), 0.0
 
         stages = frozen_stages(3, self.space.colours, self.device)
-        lesson = ProjectedLesson(self.styled, forge, stages, views, labels, self.settings.get("batch", BATCH))
+        # A generator that knows where it is can ignore its noise, and paint one picture for each mode.
+        batch, variety = self.settings.get("batch", BATCH), VARIETY * self.framing.fixed
+        lesson = ProjectedLesson(self.styled, forge, stages, views, labels, batch, variety)
         curves = {"picture": train(lesson, part, MAX_STEPS)}
         self.notice_collapse(views, labels // MODES)
         if self.detailer:

@@ -10,6 +10,7 @@ from flawsmith.data.images import ImageItem, ImageSet
 from flawsmith.generators.base import Settings
 from flawsmith.generators.finishing import stored_like
 from flawsmith.generators.invariance import safe_changes
+from flawsmith.generators.mixes import remix_strength
 from flawsmith.generators.varied import Varied
 from flawsmith.imaging.geometry import blur, mirrored, resize
 from flawsmith.imaging.pixel_space import PixelSpace
@@ -30,8 +31,10 @@ class Remix(Varied):
 
     @classmethod
     def resolve(cls, data: ImageSet, given: Settings) -> Settings:
-        found: Settings = super().resolve(data, given) | {"strength": 1.0}
-        return found if data.annotated else found | {"safe": safe_changes(data, PixelSpace(**found["space"]))}
+        found = super().resolve(data, given)
+        if data.annotated:
+            return found | {"strength": 1.0}
+        return found | {"strength": remix_strength(data), "safe": safe_changes(data, PixelSpace(**found["space"]))}
 
     def vary(self, source: ImageItem, rng: np.random.Generator) -> ImageItem:
         return (self._with_labels if self.examples.annotated else self._whole)(source, rng)

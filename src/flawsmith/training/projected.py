@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from flawsmith.networks.projected import FrozenStages, ProjectedCritic
 from flawsmith.training.device import fast_precision
 from flawsmith.training.lesson import Averaged, BalancedDraw, Lesson, descend
-from flawsmith.training.losses import hinge_critic, linear_generator
+from flawsmith.training.losses import hinge_critic, linear_generator, sameness
 
 RATE, CRITIC_RATE, EMA_DECAY, CRITIC_WIDTH, BATCH = 2e-3, 4e-3, 0.97, 64, 12
 
@@ -50,17 +50,21 @@ class ProjectedLesson(Lesson):
         views: Tensor,
         labels: Tensor,
         batch: int = BATCH,
+        variety: float = 0.0,
     ) -> None:
         super().__init__(views.device)
         self.forge, self.batch, self.draw = forge, batch, BalancedDraw(labels)
+        self.views, self.variety = views, variety  # the weight of the loss against mode collapse
         self.generator = Averaged(generator, EMA_DECAY)
         self.optimiser = self.adam(self.generator.live.parameters(), RATE, (0.0, 0.99))
         self.critic = PretrainedCritic(self, stages, views, labels)
 
     def step(self) -> dict[str, Tensor]:
-        rows = self.draw(self.batch)
+        rows = self.draw(self.batch, pairs=bool(self.variety))
         with fast_precision(self.device):
             views, further_loss = self.forge(self.generator.live, rows)
+        if self.variety:
+            further_loss = further_loss + self.variety * sameness(self.views[rows], views)
         critic_loss, fooling = self.critic.contest(views, rows)
         generator_loss = descend(self.optimiser, fooling + further_loss)
         self.generator.update()
