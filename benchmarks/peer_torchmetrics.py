@@ -7,7 +7,8 @@ import sys
 
 import torch
 from torch.utils.data import DataLoader
-from torchmetrics.image import FrechetInceptionDistance, KernelInceptionDistance
+from torchmetrics.image.fid import FrechetInceptionDistance
+from torchmetrics.image.kid import KernelInceptionDistance
 from torchvision import datasets, transforms
 
 from flawsmith.metrics.features import INPUT_SIDES
