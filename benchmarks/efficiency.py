@@ -13,12 +13,14 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import flawsmith
 from flawsmith.api.loading import training_part
+from flawsmith.data.parcels import Parcels
 from flawsmith.generators.model import fit_model
 from flawsmith.judges.registry import find_judge
 from flawsmith.selection import judging
 from flawsmith.selection.judging import Judging
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import best_device, fast_dtype
+from flawsmith.training.lanes import lanes, side_by_side
 from flawsmith.training.lesson import Lesson
 
 Rows = Iterator[tuple[str, str, str]]
@@ -60,7 +62,9 @@ def step_rows(data: Path, work: Path) -> Rows:
         lesson = first_lesson(name, data / folder)
         with FlopCounterMode(display=False) as counter:
             lesson.step()
-        steps = per_second(lesson.step)
+        # As in a run, the judges train one to a core.
+        copies = 1 if name.endswith("gan") else lanes()
+        steps = sum(side_by_side([partial(per_second, lesson.step)] * copies, Parcels([])))
         share = counter.get_total_flops() * steps / peak
         yield f"A step of `{name}`", f"{1000 / steps:.0f} ms, {share:.0%} of that rate", "50%"
 

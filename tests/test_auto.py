@@ -13,11 +13,12 @@ from scipy import stats
 
 import flawsmith
 from flawsmith import InputError
+from flawsmith.api import loading
 from flawsmith.data.images import pixel_space
 from flawsmith.data.splits import Split, with_groups
 from flawsmith.generators.invariance import safe_changes
 from flawsmith.generators.mixes import candidate_mixes
-from flawsmith.generators.model import fit_model
+from flawsmith.generators.model import ROUND, fit_model
 from flawsmith.judges.base import Judge
 from flawsmith.metrics.classification import Classified
 from flawsmith.metrics.gain import Comparison, Gain, paired_gain
@@ -82,8 +83,8 @@ def test_an_interval_from_scores_alone_covers_the_truth():
 
 def test_the_search_gives_more_trials_to_the_promising(parts, tmp_path, monkeypatch):
     class Scripted:
-        def run(self, arm, split, added, seed, budget):
-            runs.append(arm)
+        def run(self, trials):
+            runs.extend(arm for arm, _ in trials)
 
         def comparison(self, arm):
             return Comparison(gain({"remix": 0.01, "gentle remix": -0.1, "less remix": 0.1}[arm], 0.01), {}, {})
@@ -153,6 +154,38 @@ def test_the_filter_drops_and_counts_each_kind_of_bad_sample(tmp_path):
     kept = Sieve(real).kept([*good, *map(posing, bad)], dropped := {})
     assert kept == good
     assert dropped == {"spot": {"near-copy": 1, "wrong class": 1, "broken": 2}}
+
+
+def test_the_filter_holds_every_class_to_one_yardstick():
+    rng = np.random.default_rng(0)
+    fixture = np.kron(rng.integers(60, 190, (8, 8)), np.ones((8, 8)))
+
+    def marked(image, depth):
+        return (image + depth * (surface(rng, (64, 64), 0) - 128)).clip(0, 255).astype(np.uint8)
+
+    # The worn parts differ far more among themselves than the good ones. Every sample is changed by as much.
+    labels = ["good"] * 12 + ["worn"] * 4
+    real = flawsmith.load([marked(fixture, 0.1 if label == "good" else 1.5) for label in labels], labels)
+    changed = flawsmith.load([marked(item.pixels()[..., 0], 0.3) for item in real.items], labels)
+    samples = [replace(item, sources=(source,)) for item, source in zip(changed.items, real.items, strict=True)]
+    assert Sieve(real).kept(samples, {}) == samples
+
+
+def test_a_trial_stops_sampling_and_filtering_when_its_time_is_up(parts, tmp_path):
+    data, workshop = flawsmith.load(parts), trial.Workshop(Recipe("auto"), Judge, tmp_path)
+    made = workshop.synthesise("auto", data, Budget(time.monotonic()), trial=True)
+    dropped = sum(count for own in made.dropped.values() for count in own.values())
+    assert len(made.items) + dropped == ROUND * len(data.classes)
+
+
+def test_a_short_run_works_on_fewer_files_and_its_recipe_on_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "SMALLEST_WORKING_SET", 12)
+    monkeypatch.setattr(loading, "FILES_A_SECOND", 0.3)
+    data = write_class_folders(tmp_path / "data", 12)
+    short = flawsmith.augment(data, tmp_path / "short", method="classic", per_class=2, time=60)
+    again = flawsmith.augment(data, tmp_path / "again", recipe=tmp_path / "short")
+    assert short.trained_on == again.trained_on == dict.fromkeys(("good", "line", "spot"), 6)
+    assert len(flawsmith.load(tmp_path / "short").real()) == 36
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

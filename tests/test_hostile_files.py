@@ -27,12 +27,12 @@ from samples import snapshot, write_class_folders
 
 import flawsmith
 from flawsmith import InputError
-from flawsmith.data.splits import Split
 from flawsmith.formats.writing import write_dataset
 from flawsmith.imaging import codec
 from flawsmith.report.pages import write_page
 from flawsmith.report.pictures import confusion_figure
 from flawsmith.selection.command import CommandScorer, command_words
+from flawsmith.selection.judging import Trial
 from flawsmith.training.budget import Budget
 
 STORED = Path(__file__).parent / "stored" / "format-1"
@@ -255,5 +255,5 @@ def test_names_stay_text_for_the_judge_command(tmp_path):
     (scratch := tmp_path / "out {val} & 'more'").mkdir()
     put(script := tmp_path / "count.py", "import os, sys\nprint(sum(len(os.listdir(own)) for own in sys.argv[1:]))")
     scorer = CommandScorer(command_words(f'"{sys.executable}" -S "{script}"'), scratch, Budget(time.monotonic() + 60))
-    scorer.run("arm", Split(data, data), [], 0, Budget())
+    scorer.run([("arm", Trial(data, [], data, 0, Budget()))])
     assert scorer.scores == {"arm": [4]}

@@ -68,3 +68,13 @@ def test_different_parts_in_one_fixture_are_not_duplicates():
     fixture = np.kron(rng.integers(20, 230, (8, 8)), np.ones((8, 8)))
     images = [(fixture + 0.1 * surface(rng, (64, 64))).astype(np.uint8) for _ in range(12)]
     assert len(groups_of(with_groups(flawsmith.load(images)))) == 12
+
+
+def test_parts_of_several_designs_are_told_apart_from_many_shots_of_one_part():
+    rng = np.random.default_rng(0)
+    designs = [np.kron(rng.integers(20, 200, (4, 4)), np.ones((16, 16))) for _ in range(6)]
+    parts = [design + 0.1 * surface(rng, (64, 64)) for design in designs for _ in range(8)]
+    shots = [gain * parts[0] for gain in np.linspace(0.8, 1.1, 8)]
+    groups = [item.group for item in with_groups(flawsmith.load([own.astype(np.uint8) for own in parts + shots])).items]
+    assert len(set(groups[:48])) == 48
+    assert set(groups[48:]) == {groups[0]}

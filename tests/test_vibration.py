@@ -10,7 +10,7 @@ import soundfile
 import torch
 from imblearn.pipeline import make_pipeline
 from samples import snapshot
-from scipy import signal, stats
+from scipy import optimize, signal, stats
 from signal_samples import ORDERS, RATE, impact_rate, resonance, write_bearings
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -165,6 +165,19 @@ def test_the_oversampler_in_a_pipeline(channels):
     assert len(flawsmith.Oversampler("smote", sampling_strategy={7: 10}).fit_resample(X, y)[0]) == 40
     peakiness = FunctionTransformer(lambda x: stats.kurtosis(x, -1).reshape(len(x), -1))
     assert cross_val_score(make_pipeline(sampler, peakiness, LogisticRegression()), X, y, cv=2).mean() > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_smote_lies_between_two_spectra_at_the_level_of_one(seed):
+    X = np.random.default_rng(seed).normal(size=(22, 128)) * np.arange(1, 23)[:, None] + np.arange(22)[:, None]
+    made = flawsmith.Oversampler("smote", random_state=seed).fit_resample(X, [1, 1] + [0] * 20)[0][22:]
+    ends, shares = np.abs(np.fft.rfft(stats.zscore(X[:2], 1)))[:, 1:].T, []
+    for wave in made:
+        weights, residual = optimize.nnls(ends, np.abs(np.fft.rfft(stats.zscore(wave)))[1:])
+        assert residual < 0.01
+        assert any(np.allclose((wave.mean(), wave.std()), (own.mean(), own.std()), atol=1e-4) for own in X[:2])
+        shares.append(weights[0] / weights.sum())
+    assert stats.kstest(shares, "uniform").pvalue > 0.01
 
 
 def test_the_oversampler_keeps_pandas_types():

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from flawsmith.api.scoring import score
     from flawsmith.api.torch_dataset import TorchDataset
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = [
     "InputError",
     "Oversampler",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flawsmith import team
-from flawsmith.api.loading import Source, paths_among, positive
+from flawsmith.api.loading import Source, paths_among, positive, working_set
 from flawsmith.api.preparing import Prepared, checkpoint_folder, prepare
 from flawsmith.api.results import Result, describe_comparison, describe_measurement, repeat_command, sample_quality
 from flawsmith.api.timing import DEFAULT_TIME, Clock
@@ -59,12 +59,16 @@ def augment(
     positive("--per-class", per_class)
     if team.size() > 1:
         raise InputError("augment runs in one process. Start it without torchrun.")
-    plan = read_recipe(Path(recipe)) if recipe else Recipe(method, seed, preset, per_class, val, good, window, judge)
+    plan = (
+        read_recipe(Path(recipe))
+        if recipe
+        else Recipe(method, seed, preset, per_class, val, good, window, judge, working_set(clock.allowed))
+    )
     command = None if judge_command is None else command_words(judge_command)
     if command and (recipe or method != "auto"):
         raise InputError("--judge-command scores the candidates of auto. Leave out --method and --recipe, or it.")
     with staged(out, paths_among(data, test)) as stage:
-        prepared = prepare(data, test, plan.good, plan.val, plan.seed, plan.window)
+        prepared = prepare(data, test, plan.good, plan.val, plan.seed, plan.window, plan.working_set)
         train = prepared.train
         if plan.method != "auto" or plan.preset != "quick":
             resolve_settings(plan.method, train, plan.preset)
@@ -75,9 +79,9 @@ def augment(
 
         listener().update("writing", 0)
         shipped = outcome.shipped.items if outcome.shipped else []
-        model, chosen = (outcome.shipped.model, plan.chosen) if outcome.shipped and shipped else (None, None)
-        for warning in model.warnings if model else ():
-            listener().note(warning)
+        model, chosen = (
+            (outcome.shipped.model.warned_of(), plan.chosen) if outcome.shipped and shipped else (None, None)
+        )
         before_writing = clock.elapsed
         added = _write_dataset(prepared, shipped, stage.draft / "dataset")
         seconds_writing = round(clock.elapsed - before_writing, 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flawsmith import team
-from flawsmith.api.loading import Source, paths_among, positive
+from flawsmith.api.loading import Source, paths_among, positive, working_set
 from flawsmith.api.preparing import checkpoint_folder, prepare
 from flawsmith.api.results import Result, describe_comparison, describe_measurement, sample_quality
 from flawsmith.api.timing import DEFAULT_TIME, Clock
@@ -59,7 +59,7 @@ def compare(
     if not names:
         raise InputError("--method: none was given. Name each method to compare; `flawsmith methods` lists them.")
     with staged(out, paths_among(data, test)) as stage:
-        prepared = prepare(data, test, good, None, seed, window)
+        prepared = prepare(data, test, good, None, seed, window, working_set(clock.allowed))
         train, plan = (
             prepared.train,
             Recipe(", ".join(names), seed, preset, per_class, good=good, window=window, judge=judge),
@@ -74,8 +74,7 @@ def compare(
         measurement = workshop.measure(protocol.scoring, {name: name for name in own}, budget.part("measuring"))
         entries = {name: _entry(name, measurement, protocol) for name in own}
         parcels = Parcels(item for split in protocol.scoring for item in (*split.train.items, *split.held.items))
-        for parcel in team.gathered(parcels.pack(entries)):
-            entries |= parcels.unpack(parcel)
+        entries = {name: entry for brought in parcels.gathered(entries) for name, entry in brought.items()}
         measurement.evidence |= {name: entry.evidence for name, entry in entries.items()}
         ranking = sorted(names, key=lambda name: -entries[name].described["gain"]["mean"])
         trained, qualities = measurement.judges[REAL_ONLY], {name: entries[name].quality for name in names}

@@ -19,7 +19,6 @@ from flawsmith.errors import InputError
 from flawsmith.formats.writing import write_dataset
 from flawsmith.generators.base import Settings
 from flawsmith.generators.model import Model, fit_model
-from flawsmith.progress import listener
 from flawsmith.storage.models import load_model, save_model
 from flawsmith.storage.staging import staged
 from flawsmith.storage.tables import write_provenance
@@ -53,7 +52,7 @@ def fit(
     def fitted(train: DataSet, checkpoints: Path | None) -> Model:
         deadline = math.inf if steps or (preset == "paper" and time is None) else clock.deadline(SAVING_SECONDS)
         budget = Budget(deadline, steps, checkpoints=checkpoints, joint=True)
-        return _warned_of(fit_model(method, train, budget, seed, preset, settings))
+        return fit_model(method, train, budget, seed, preset, settings).warned_of()
 
     if out is None:
         return fitted(with_groups(training_part(load(data, good=good), window)), None)
@@ -77,7 +76,7 @@ def generate(
 ) -> DataSet:
     """New items of each defect class: in memory, or written to `out` in the layout of the training data."""
     positive("--per-class", per_class)
-    fitted = _warned_of(model if isinstance(model, Model) else load_model(Path(model)))
+    fitted = (model if isinstance(model, Model) else load_model(Path(model))).warned_of()
     examples = fitted.method.examples
     grounds = None if onto is None else fitted.method.usable_grounds(load_beside(onto, examples).real())
     rounds = fitted.rounds(dict.fromkeys(examples.defects, per_class), seed, grounds)
@@ -93,16 +92,8 @@ def generate(
     return examples.having(replace(item, content=Path(out) / item.name) for item in added)
 
 
-def _warned_of(model: Model) -> Model:
-    for warning in model.warnings:
-        listener().note(warning)
-    return model
-
-
 def _made_by_team(rounds: Iterator[Iterator[Item]], parcels: Parcels) -> Iterator[Item]:
     """The members take the rounds in turn. The samples and their order are those of one process."""
-    if team.size() == 1:
-        yield from itertools.chain.from_iterable(rounds)
     while turn := list(itertools.islice(rounds, team.size())):
-        for parcel in team.gathered(parcels.pack([item for own in team.share_of(turn) for item in own])):
-            yield from parcels.unpack(parcel)
+        for brought in parcels.gathered([item for own in team.share_of(turn) for item in own]):
+            yield from brought

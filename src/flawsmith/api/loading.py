@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flawsmith.data.checks import cautions, faults, giveaways, only_synthetic, too_few, unreadable
-from flawsmith.data.dataset import CLEAN, DataSet
+from flawsmith.data.dataset import CLEAN, WORKING_SET, DataSet
 from flawsmith.data.duplicates import duplicate_pairs
 from flawsmith.data.windowing import default_window, windowed
 from flawsmith.errors import InputError, refuse
@@ -20,7 +20,8 @@ from flawsmith.progress import listener
 
 Source = Any  # a path, a DataSet, arrays, or a tuple (arrays, labels)
 # Training holds this many items in memory at most. The rest are copied to the output, and not otherwise used.
-WORKING_SET, WORKING_PIXELS, FEWEST_LARGE = 2400, 2_400_000_000, 60
+WORKING_PIXELS, FEWEST_LARGE = 2_400_000_000, 60
+FILES_A_SECOND, SMALLEST_WORKING_SET = 8, 600
 # `inspect` opens only some files of a large data set, so that it answers quickly on any data set.
 INSPECTED, INSPECTED_WHOLLY = 100, 1500
 
@@ -95,6 +96,11 @@ def inspect(data: Source, *, good: str | None = None, thorough: bool = False) ->
     }
 
 
+def working_set(seconds: float) -> int:
+    """Each file costs a fixed time to read and to find its features, so a short run takes fewer."""
+    return round(min(WORKING_SET, max(SMALLEST_WORKING_SET, FILES_A_SECOND * seconds)))
+
+
 def bounded(data: DataSet, limit: int = WORKING_SET) -> DataSet:
     """About `limit` items at most, and fewer of large images. Small classes stay whole; the rest share what is left."""
     if data.kind == "images" and len(data) > FEWEST_LARGE:
@@ -118,9 +124,9 @@ def with_window(data: DataSet, window: int | None) -> DataSet:
     return data
 
 
-def training_part(data: DataSet, window: int | None = None) -> DataSet:
+def training_part(data: DataSet, window: int | None = None, limit: int = WORKING_SET) -> DataSet:
     """The real training items that a run works on, all of them read once and found sound."""
-    train = bounded(data.real("train"))
+    train = bounded(data.real("train"), limit)
     train = with_window(train, window) if train.items else train
     refuse([*too_few(data), *unreadable(train.items)])
     return train

@@ -6,7 +6,7 @@ from pathlib import Path
 from flawsmith import __version__
 from flawsmith.api.loading import Source, bounded, load, load_beside, training_part
 from flawsmith.data.checks import cautions, giveaways, unreadable
-from flawsmith.data.dataset import DataSet
+from flawsmith.data.dataset import WORKING_SET, DataSet
 from flawsmith.data.splits import Split, group_counts, hold_out, overlap, with_groups
 from flawsmith.data.windowing import cut_like
 from flawsmith.errors import InputError, refuse
@@ -28,11 +28,17 @@ class Prepared:
 
 
 def prepare(
-    source: Source, test: Source | None, good: str | None, val_fraction: float | None, seed: int, window: int | None
+    source: Source,
+    test: Source | None,
+    good: str | None,
+    val_fraction: float | None,
+    seed: int,
+    window: int | None,
+    limit: int = WORKING_SET,
 ) -> Prepared:
     listener().update("reading", 0)
     data = load(source, good=good)
-    train = training_part(data, window)
+    train = training_part(data, window, limit)
     if len(data.classes) < 2 and data.task in ("classes", "signals"):
         raise InputError(
             f"{data.where}: holds one class only, so there is nothing for a model to tell apart. "
@@ -48,9 +54,9 @@ def prepare(
                 "Leave --val out, or point at a folder of real training data alone."
             )
         prepared.set_aside = hold_out(with_groups(cut_like(data.real(), train)), val_fraction, seed)
-        prepared.train, val = bounded(prepared.set_aside.train), prepared.set_aside.held
-    prepared.val = _held_out(prepared, val)
-    prepared.test = _held_out(prepared, data.real("test") if test is None else _test_set(test, data))
+        prepared.train, val = bounded(prepared.set_aside.train, limit), prepared.set_aside.held
+    prepared.val = _held_out(prepared, bounded(val, limit))
+    prepared.test = _held_out(prepared, bounded(data.real("test") if test is None else _test_set(test, data), limit))
     parts = group_counts(prepared.train)
     scorable = any(parts[label] > 1 for label in prepared.train.defects)
     if not (prepared.val or prepared.test) and data.kind == "images" and scorable:
@@ -102,7 +108,7 @@ def _held_out(prepared: Prepared, held: DataSet) -> DataSet | None:
         if held.items:
             prepared.warnings.append(f"The {held.items[0].split} split shows no defect, so it cannot give the score.")
         return None
-    held = cut_like(bounded(held), prepared.train)
+    held = cut_like(held, prepared.train)
     refuse(unreadable(held.items))
     if twins := overlap(prepared.train, held):
         example = f"{twins[0][1].where} and {twins[0][0].where}"

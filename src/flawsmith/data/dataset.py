@@ -19,6 +19,7 @@ UNLABELLED = "unlabelled"
 CLEAN = "(clean)"  # the class of an image whose labels name no defect, where the format has no name for that
 EXCERPT = "excerpt"  # the `method` of an item that is a stretch of a real recording, in a file of its own
 UNUSED = "unused"  # the split of an item that is copied to the output, but neither learned from nor scored
+WORKING_SET = 2400  # the most items that a run learns from, and again that it scores
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

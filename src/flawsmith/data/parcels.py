@@ -9,6 +9,7 @@ from typing import Any
 
 import cloudpickle
 
+from flawsmith import team
 from flawsmith.data.dataset import Item
 
 
@@ -22,6 +23,10 @@ class Parcels:
             parts = (getattr(holder, field.name) for holder in holders for field in fields(holder))
             self._known += [*holders, item.cache_key, *filter(callable, parts)]
         self._numbers = {id(own): number for number, own in enumerate(self._known)}
+
+    def gathered(self, own: Any) -> list[Any]:
+        """What each member of the team brings, by rank."""
+        return [own] if team.size() == 1 else [self.unpack(parcel) for parcel in team.gathered(self.pack(own))]
 
     def pack(self, value: object) -> bytes:
         numbers = self._numbers

@@ -29,6 +29,7 @@ class Detailer(nn.Module):
     def __init__(self, space: PixelSpace, canvas: Size, classes: list[str]) -> None:
         super().__init__()
         self.space, self.canvas, self.classes = space, canvas, classes
+        self._amplitudes: dict[ImageItem, float] = {}
         self.network = StyledUNet(2 * space.channels, space.channels, len(classes), 1, (24, 48, 64))
 
     def lesson(self, data: ImageSet, framing: Framing, device: torch.device) -> Lesson:
@@ -59,7 +60,9 @@ class Detailer(nn.Module):
 
     def enlarge(self, small: np.ndarray, like: ImageItem, device: torch.device) -> np.ndarray:
         """`small` with as much detail as `like` has, at that image's size up to `LARGEST_SIDE`."""
-        amplitude = _amplitude(self._pair(like)[1])
+        if like not in self._amplitudes:
+            self._amplitudes[like] = _amplitude(self._pair(like)[1])
+        amplitude = self._amplitudes[like]
         blurry = _enlarged(small, within_area(like.size, LARGEST_SIDE))
         inputs = to_batch(self._inputs(blurry, amplitude)[None], device)
         label = torch.tensor([self.classes.index(like.label)], device=device)

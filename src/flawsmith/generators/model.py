@@ -39,6 +39,12 @@ class Model:
     def warnings(self) -> list[str]:
         return collapse_warnings(self.method.collapsed())
 
+    def warned_of(self) -> "Model":
+        """Itself, once the user has seen its warnings."""
+        for warning in self.warnings:
+            listener().note(warning)
+        return self
+
     def rounds(self, counts: Mapping[str, int], seed: int, onto: DataSet | None = None) -> Iterator[Iterator[Item]]:
         """The samples in rounds that each serve every class, so that stopping early leaves none out."""
         examples = self.method.examples

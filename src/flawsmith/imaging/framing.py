@@ -50,5 +50,15 @@ def fingerprint(pixels: np.ndarray, side: int = SIDE) -> np.ndarray:
     return pattern / (np.linalg.norm(pattern) + 1e-6)
 
 
+def grain_print(pixels: np.ndarray, side: int) -> np.ndarray:
+    """Like `fingerprint`, but a faint mark counts as much as a strong edge, and lines across the frame not at all."""
+    small = resize(grey(pixels), (side, side))
+    grain = small - blur(small, 1)
+    for axis in (0, 1):
+        grain -= np.median(grain, axis, keepdims=True)
+    signs = np.sign(grain) - np.sign(grain).mean()
+    return signs / (np.linalg.norm(signs) + 1e-6)
+
+
 def _cosine(first: np.ndarray, second: np.ndarray) -> float:
     return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))

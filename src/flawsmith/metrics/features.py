@@ -18,7 +18,7 @@ from flawsmith.progress import listener
 from flawsmith.training.device import best_device, fast_precision, to_batch
 
 INPUT_SIDES = {"dinov2-small": 224, "resnet18": 160, "inception-v3": 299}
-BATCH = 16
+BATCH, WORTH_TELLING = 16, 200
 
 _known: WeakKeyDictionary[object, dict[tuple, np.ndarray]] = WeakKeyDictionary()
 
@@ -29,7 +29,8 @@ def embed(items: Sequence[ImageItem], network: str, space: PixelSpace) -> np.nda
     key, side = (network, space), INPUT_SIDES[network]
     missing = [item for item in items if key not in _known.setdefault(item.cache_key, {})]
     for start in range(0, len(missing), BATCH):
-        listener().update("reading features", start / len(missing))
+        if len(missing) > WORTH_TELLING:
+            listener().update("reading features", start / len(missing))
         part = missing[start : start + BATCH]
         vectors = embed_pictures(thumbnails(part, space, (side, side)), network, space)
         for item, vector in zip(part, vectors, strict=True):

@@ -17,12 +17,12 @@ import psutil
 
 from flawsmith.data.dataset import EXCERPT, DataSet, Item
 from flawsmith.data.signals import SignalItem
-from flawsmith.data.splits import Split
 from flawsmith.errors import InputError
 from flawsmith.formats.folder import split_named
 from flawsmith.formats.writing import write_dataset
 from flawsmith.metrics.gain import Comparison, paired_gain
 from flawsmith.progress import listener
+from flawsmith.selection.judging import Trial
 from flawsmith.selection.search import OutOfTimeError
 from flawsmith.selection.trial import REAL_ONLY
 from flawsmith.training.budget import Budget
@@ -51,20 +51,24 @@ class CommandScorer:
         self.words, self.scratch, self.limit = words, scratch, limit
         self.scores: dict[str, list[float]] = {}
 
-    def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None:
-        listener().update(budget.stage, 0)
-        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            train = _written(split.train, added, Path(folder, "train").absolute())
-            val = _written(split.held, [], Path(folder, "val").absolute())
-            split.train.layout.join_splits(Path(folder))
-            # In one pass, since a path may itself hold such a word.
-            paths = dict(zip(FOLDERS, (str(train), str(val)), strict=True))
-            words = [re.sub("|".join(map(re.escape, FOLDERS)), lambda own: paths[own[0]], word) for word in self.words]
-            self.scores.setdefault(arm, []).append(self._score(words, seed))
+    def run(self, trials: Sequence[tuple[str, Trial]]) -> None:
+        for arm, trial in trials:
+            listener().update(trial.budget.stage, 0)
+            with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+                score = self._score(self._words_for(trial, Path(folder).absolute()), trial.seed)
+            self.scores.setdefault(arm, []).append(score)
 
     def comparison(self, arm: str) -> Comparison:
         own = np.array(self.scores[arm])
         return Comparison(paired_gain(np.array(self.scores[REAL_ONLY][: len(own)]), own), {}, {})
+
+    def _words_for(self, trial: Trial, folder: Path) -> list[str]:
+        """The command, with the trial's data written into `folder`."""
+        train, val = _written(trial.real, trial.added, folder / "train"), _written(trial.held, [], folder / "val")
+        trial.real.layout.join_splits(folder)
+        # In one pass, since a path may itself hold such a word.
+        paths = dict(zip(FOLDERS, (str(train), str(val)), strict=True))
+        return [re.sub("|".join(map(re.escape, FOLDERS)), lambda own: paths[own[0]], word) for word in self.words]
 
     def _score(self, words: list[str], seed: int) -> float:
         said = f"--judge-command {shlex.join(self.words)}"

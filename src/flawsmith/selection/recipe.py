@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from flawsmith.data.dataset import DataSet
+from flawsmith.data.dataset import WORKING_SET, DataSet
 from flawsmith.generators.mixes import Mix, counts_of
 
 SYNTHETIC_PER_REAL, FEWEST, MOST = 4, 40, 400
@@ -18,6 +18,7 @@ class Recipe:
     good: str | None = None
     window: int | None = None
     judge: str | None = None
+    working_set: int = WORKING_SET  # files to train on, and again to score
     chosen: str | None = None  # the method, or the methods of `mix`; None while undecided, or for nothing
     mix: Mix = field(default_factory=dict)  # what `auto` settled on
     by_command: bool = False  # the command itself is not kept, so that a recipe can run no program

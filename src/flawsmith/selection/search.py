@@ -27,7 +27,8 @@ class OutOfTimeError(InputError):
 class Scorer(Protocol):
     """Trains a model for each trial, and remembers how it did."""
 
-    def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None: ...
+    def run(self, trials: Sequence[tuple[str, Trial]]) -> None:
+        """Each comes with the name of its arm."""
 
     def comparison(self, arm: str) -> Comparison:
         """Against real data only, over the trials that this arm has had."""
@@ -37,23 +38,15 @@ class JudgeScorer:
     def __init__(self, workshop: Workshop) -> None:
         self.judging = workshop.judging
         self.found: dict[str, dict[int, list[Evidence]]] = {}  # by arm and seed
-        self.waiting: list[tuple[str, Trial]] = []  # to run side by side
 
-    def run(self, arm: str, split: Split, added: Sequence[Item], seed: int, budget: Budget) -> None:
-        self.waiting.append((arm, Trial(split.train, added, split.held, seed, budget)))
-        if not self.judging.schedule:  # the first trial sets the steps by the clock
-            self._catch_up()
+    def run(self, trials: Sequence[tuple[str, Trial]]) -> None:
+        for (arm, trial), judged in zip(trials, self.judging.run([trial for _, trial in trials]), strict=True):
+            self.found.setdefault(arm, {}).setdefault(trial.seed, []).append(judged.evidence)
 
     def comparison(self, arm: str) -> Comparison:
-        self._catch_up()
         own = self.found[arm]
         real = [Evidence.joined(self.found[REAL_ONLY][seed][: len(parts)]) for seed, parts in own.items()]
         return compare_arms(real, [Evidence.joined(parts) for parts in own.values()])
-
-    def _catch_up(self) -> None:
-        waiting, self.waiting = self.waiting, []
-        for (arm, trial), judged in zip(waiting, self.judging.run([trial for _, trial in waiting]), strict=True):
-            self.found.setdefault(arm, {}).setdefault(trial.seed, []).append(judged.evidence)
 
 
 def search(
@@ -64,20 +57,22 @@ def search(
     made: dict[tuple[str, int], list[Item]] = {}
     trials: dict[str, Comparison] = {}
 
-    def try_once(arm: str, fold: int, seed: int, own: Budget) -> None:
+    def trial_of(arm: str, fold: int, seed: int) -> Trial:
+        split, stage = splits[fold], f"fold {fold + 1}/{arm}"
         if arm != REAL_ONLY and (arm, fold) not in made:
-            made[arm, fold] = workshop.synthesise(mixes[arm], splits[fold].train, own, trial=True).items
-        judging = budget.lasting(f"fold {fold + 1}/{arm}/seed {seed + 1}", 0.7 * each)
-        scorer.run(arm, splits[fold], made.get((arm, fold), []), seed, judging)
+            made[arm, fold] = workshop.synthesise(mixes[arm], split.train, budget.lasting(stage, each), True).items
+        judging = budget.lasting(f"{stage}/seed {seed + 1}", 0.7 * each)
+        return Trial(split.train, made.get((arm, fold), []), split.held, seed, judging)
 
     for seed, folds in _rounds(len(splits)):
-        runs, began = (1 + len(alive)) * len(folds), workshop.judging.clock()
-        if trials and pace * runs > budget.seconds_left:
+        runs, began = list(itertools.product(folds, (REAL_ONLY, *alive))), workshop.judging.clock()
+        if trials and pace * len(runs) > budget.seconds_left:
             break
-        each = (1 if trials else FIRST_ROUND_SHARE) * budget.seconds_left / runs
+        each = (1 if trials else FIRST_ROUND_SHARE) * budget.seconds_left / len(runs)
         try:
-            for fold, arm in itertools.product(folds, (REAL_ONLY, *alive)):
-                try_once(arm, fold, seed, budget.lasting(f"fold {fold + 1}/{arm}", each))
+            # The very first trial sets the steps of all, and shows whether the rest are worth their samples.
+            for batch in [runs] if trials else [runs[:1], runs[1:]]:
+                scorer.run([(arm, trial_of(arm, fold, seed)) for fold, arm in batch])
                 if workshop.judging.hurried:
                     # A model that has barely begun to learn says nothing about its data.
                     workshop.judging.schedule = []
@@ -87,7 +82,7 @@ def search(
                 raise
             break
         trials |= {arm: scorer.comparison(arm) for arm in alive}
-        pace = (workshop.judging.clock() - began) / runs
+        pace = (workshop.judging.clock() - began) / len(runs)
         alive = [arm for arm in ranked(trials, prior) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]
     workshop.judging.schedule = []  # trials are short, and must not hold back the measurement
     return best_mix(mixes, trials, prior, workshop.judge.guards, by_class=splits[0].train.annotated), trials

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -59,17 +60,19 @@ class Sieve:
         return [seen[row].sources[0] if self.real.annotated else seen[row] for row in strays]
 
     def _copies(self, samples: list[Item]) -> list[Item]:
-        """A real pattern in another light still teaches something, and so does a defect painted on another part."""
+        """A real pattern in another light still teaches something, and so does a defect painted on another part.
+
+        One yardstick serves all classes. With one each, a class could lose all but its relit samples, and be known
+        by its light.
+        """
         if images := self.real.kind == "images":
             samples = [item for item in samples if len(item.sources) == 1 and _lit_alike(item, item.sources[0])]
-        found = []
-        for label in dict.fromkeys(item.label for item in samples):
-            own = [item for item in samples if item.label == label]
-            real = list(dict.fromkeys([*self.real.by_class[label], *(item.sources[0] for item in own if images)]))
-            ours, theirs = self.lens.features(own), self.lens.features(real)
-            copied = self.lens.copies(real, own, squared_distances(ours, theirs), squared_distances(theirs, theirs))
-            found += [item for item, flag in zip(own, copied, strict=True) if flag]
-        return found
+        if not samples:
+            return []
+        real = list(dict.fromkeys([*self.real.items, *(item.sources[0] for item in samples if images)]))
+        ours, theirs = self.lens.features(samples), self.lens.features(real)
+        copied = self.lens.copies(real, samples, squared_distances(ours, theirs), squared_distances(theirs, theirs))
+        return list(compress(samples, copied))
 
     def _defects_of(self, items: Sequence[Item]) -> Sequence[Item]:
         return defect_crops(self.real.having(items)).items if self.real.annotated else items

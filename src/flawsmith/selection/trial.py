@@ -1,5 +1,6 @@
 """Fits generators and judges on splits, within a budget."""
 
+import math
 import tempfile
 import time
 from collections import Counter
@@ -26,11 +27,10 @@ from flawsmith.training.loop import Curves
 REAL_ONLY = "real only"
 FEWEST_SEEDS, MOST_SEEDS = 2, 5
 FIT_SHARE = 0.9  # of a generator's time; the rest is for sampling
-DRAWING_SHARE = 0.5  # of a mix's time; the rest is for the filter
 SAMPLING_GRACE = 3.0  # seconds by which sampling may be late, since a mix cut short is not the one that was chosen
 REFILLS = 6
 # Relative claims on the time of one split.
-LEARNING_WEIGHT, COPYING_WEIGHT, JUDGING_WEIGHT = 4.0, 0.4, 1.0
+LEARNING_WEIGHT, COPYING_WEIGHT, JUDGING_WEIGHT = 4.0, 0.7, 1.0
 
 Source = str | Mix  # a method by name, or a mix of them
 
@@ -84,33 +84,38 @@ class Workshop:
         settings = {"wanted": mix} if mix else None
         model = fit_model(name, train, budget.part("fit", FIT_SHARE), recipe.seed, recipe.preset, settings)
         counts, exact = recipe.counts(train, mix, model.method.varies_clean), bool(recipe.per_class) and not trial
+        made, grace = Synthesis(model, []), 0 if trial else SAMPLING_GRACE
         if not mix:
-            return Synthesis(model, self._draw(model, counts, recipe.seed, budget.part("rounds"), exact))
+            self._draw(made, counts, recipe.seed, budget.part("rounds"), math.inf if exact else grace)
+            return made
         if trial:
             counts = {label: min(count, counts[label]) for label, count in counts_of(mix, train).items()}
         if train.items not in self._sieves:
             self._sieves[train.items] = Sieve(train)
-        made = Synthesis(model, [])
         for attempt in range(REFILLS if exact else 1):
             missing = Counter(counts) - Counter(item.label for item in made.items)
-            own = budget.part(f"rounds {attempt + 1}", DRAWING_SHARE)
-            drawn = self._draw(model, missing, derive_seed(recipe.seed, attempt), own, exact)
-            made.items += self._sieves[train.items].kept(drawn, made.dropped)
+            seed, own = derive_seed(recipe.seed, attempt), budget.part(f"rounds {attempt + 1}")
+            self._draw(made, missing, seed, own, math.inf if exact else grace, self._sieves[train.items])
         # Clean samples alone would teach nothing about a defect.
         return made if any(item.label != train.good for item in made.items) else replace(made, items=[])
 
-    def _draw(self, model: Model, counts: Mapping[str, int], seed: int, budget: Budget, exact: bool) -> list[Item]:
-        """Unless `exact`, the counts shrink if time runs out. The samples wait on disk."""
+    def _draw(
+        self,
+        made: Synthesis,
+        counts: Mapping[str, int],
+        seed: int,
+        budget: Budget,
+        grace: float,
+        sieve: Sieve | None = None,
+    ) -> None:
+        """Add to `made` round by round, until `grace` seconds past the deadline. The samples wait on disk."""
         folder, replay = Path(tempfile.mkdtemp(dir=self.scratch)), budget.ledger.get(budget.stage)
-        items: list[Item] = []
-        for done, samples in enumerate(model.rounds(counts, seed), 1):
-            for sample in samples:
-                (path := folder / str(len(items))).write_bytes(sample.read_bytes())
-                items.append(replace(sample, content=path))
+        for done, samples in enumerate(made.model.rounds(counts, seed), 1):
+            items = [_on_disk(sample, folder / f"{done}-{number}") for number, sample in enumerate(samples)]
+            made.items += sieve.kept(items, made.dropped) if sieve else items
             budget.ledger[budget.stage] = [done]
-            if [done] == replay or not (replay or exact or time.monotonic() < budget.deadline + SAMPLING_GRACE):
+            if [done] == replay or (not replay and time.monotonic() > budget.deadline + grace):
                 break
-        return items
 
     def measure(self, splits: Sequence[Split], sources: Mapping[str, Source], budget: Budget) -> Measurement:
         """Train the judge on each split with real data only, and with each source's samples added."""
@@ -152,3 +157,8 @@ class Workshop:
             affordable = done < FEWEST_SEEDS or end - self.judging.clock() > 2.3 * (self.judging.clock() - began)
             if self.judging.least([affordable]) == [False] or done == MOST_SEEDS:
                 budget.ledger.setdefault(entry, [done])
+
+
+def _on_disk(sample: Item, path: Path) -> Item:
+    path.write_bytes(sample.read_bytes())
+    return replace(sample, content=path)

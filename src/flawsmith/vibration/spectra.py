@@ -63,7 +63,7 @@ class Carriers:
 
     def __init__(self, windows: np.ndarray) -> None:
         self.length, self.mean, self.spread = windows.shape[1], windows.mean(1)[:, None], windows.std(1)[:, None]
-        self.halves = spectrum(standardised(windows))
+        self.windows, self.halves = windows, spectrum(standardised(windows))
         self.magnitudes = at_most_bins(np.abs(self.halves))
         self.widths = np.diff(band_starts(self.halves.shape[1], MOST_BINS), append=self.halves.shape[1])
 
