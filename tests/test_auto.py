@@ -13,7 +13,7 @@ from scipy import stats
 
 import flawsmith
 from flawsmith import InputError
-from flawsmith.api import loading
+from flawsmith.api import comparing, loading
 from flawsmith.data.images import pixel_space
 from flawsmith.data.splits import Split, with_groups
 from flawsmith.generators.invariance import safe_changes
@@ -24,6 +24,7 @@ from flawsmith.metrics.classification import Classified
 from flawsmith.metrics.gain import Comparison, Gain, paired_gain
 from flawsmith.selection import search, trial
 from flawsmith.selection.belief import Prior, best_mix, posterior
+from flawsmith.selection.judging import Judging
 from flawsmith.selection.protocol import plan_protocol
 from flawsmith.selection.recipe import Recipe
 from flawsmith.selection.sieve import Sieve
@@ -73,6 +74,15 @@ def test_each_class_takes_what_helped_it():
     }
     mixes = {name: {label: [name] for label in classes} for name in trials}
     assert best_mix(mixes, trials, PRIOR, (), True) == {"pit": ["a"], "crack": ["b"]}
+
+
+def test_a_class_that_takes_a_remix_brings_its_clean_samples_along():
+    trials = {
+        name: Comparison(gain(overall, 0.03), {"pit": gain(pit, 0.02), "crack": gain(-0.2, 0.02)}, {})
+        for name, overall, pit in (("crops", 0.05, -0.1), ("remix", 0, 0.2))
+    }
+    mixes = {"crops": {"pit": ["crops"]}, "remix": {"pit": ["remix"], "good": ["remix"]}}
+    assert best_mix(mixes, trials, PRIOR, (), True, "good") == mixes["remix"]
 
 
 def test_an_interval_from_scores_alone_covers_the_truth():
@@ -171,6 +181,43 @@ def test_the_filter_holds_every_class_to_one_yardstick():
     assert Sieve(real).kept(samples, {}) == samples
 
 
+@pytest.mark.parametrize(("method", "left"), [("remix", 2), ("projected-gan", 0)])
+def test_remixed_classes_lose_equal_shares_of_copies(parts, method, left):
+    real = flawsmith.load(parts)
+
+    def sample(source, gain):
+        made = flawsmith.load([(gain * source.pixels()).astype(np.uint8)], [source.label]).items[0]
+        return replace(made, sources=(source,), method=method)
+
+    copies = [sample(item, 1) for item in real.by_class["spot"][:4]]
+    half_relit = [sample(item, gain) for item, gain in zip(real.by_class["line"], (1, 1, 0.8, 0.8), strict=False)]
+    kept = Sieve(real).kept([*copies, *half_relit], {})
+    assert [item.label for item in kept] == ["spot"] * left + ["line"] * 2
+
+
+def test_many_good_parts_do_not_turn_the_remix_of_a_few_bad_ones_into_copies(tmp_path):
+    rng, labels = np.random.default_rng(0), ["good"] * 400 + ["spot"] * 2
+    data = flawsmith.load([part(rng, label) for label in labels], labels)
+    mix = {"spot": candidate_mixes(data)["remix"]["spot"]}
+    made = trial.Workshop(Recipe("auto"), Judge, tmp_path).synthesise(mix, data, Budget())
+    assert len(made.items) > 2 * made.dropped.get("spot", {}).get("near-copy", 0)
+
+
+def test_a_run_says_when_it_had_time_for_only_some_samples(parts, tmp_path, monkeypatch):
+    monkeypatch.setattr(trial, "SAMPLING_GRACE", -1e9)
+    result = flawsmith.augment(parts, tmp_path / "out", method="classic")
+    assert result.added["spot"] == ROUND
+    assert "to score 40% of the wanted samples, and to write 40%" in result.notes[0]
+
+
+def test_compare_does_not_trust_a_barely_trained_judge(parts, tmp_path, monkeypatch):
+    monkeypatch.setattr(Judging, "hurried", True)
+    monkeypatch.setattr(comparing, "verdict_on", lambda gain: "helps")
+    result = flawsmith.compare(parts, tmp_path / "out", methods=["classic"], per_class=2)
+    assert result.methods["classic"]["verdict"] == "unproven"
+    assert "too few to trust" in result.warnings[-1]
+
+
 def test_a_trial_stops_sampling_and_filtering_when_its_time_is_up(parts, tmp_path):
     data, workshop = flawsmith.load(parts), trial.Workshop(Recipe("auto"), Judge, tmp_path)
     made = workshop.synthesise("auto", data, Budget(time.monotonic()), trial=True)
@@ -186,6 +233,7 @@ def test_a_short_run_works_on_fewer_files_and_its_recipe_on_the_same(tmp_path, m
     again = flawsmith.augment(data, tmp_path / "again", recipe=tmp_path / "short")
     assert short.trained_on == again.trained_on == dict.fromkeys(("good", "line", "spot"), 6)
     assert len(flawsmith.load(tmp_path / "short").real()) == 36
+    assert "Only 18 of the 36" in short.warnings[0]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

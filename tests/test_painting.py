@@ -1,5 +1,7 @@
 """The checks that every method for masks and boxes must pass. The registry supplies the names."""
 
+from collections import Counter
+
 import cv2
 import numpy as np
 import pytest
@@ -8,8 +10,13 @@ from samples import snapshot, surface
 
 import flawsmith
 from flawsmith import InputError
+from flawsmith.generators.mixes import candidate_mixes
 from flawsmith.generators.registry import REGISTRY
+from flawsmith.judges.base import Judge
 from flawsmith.painting.sizes import free_growth
+from flawsmith.selection.recipe import Recipe
+from flawsmith.selection.trial import Workshop
+from flawsmith.training.budget import Budget
 
 NAMES = [entry.name for entry in REGISTRY if "masks" in entry.tasks]
 PAINTERS = [name for name in NAMES if name not in ("auto", "classic", "remix")]
@@ -121,6 +128,18 @@ def test_a_defect_with_another_class_inside_is_never_moved(tmp_path):
     parts["part0_0"][1].append(("chip", left + 2, top + 2, right - 2, bottom - 2))
     labelme(tmp_path, parts)
     assert "part0_0.png" not in {item.sources[0].name for item in made_by("transplant", tmp_path, 30).items}
+
+
+def test_auto_goes_on_without_a_class_that_cannot_be_moved(tmp_path):
+    parts = scenes(mixed=False)
+    for _, shapes in parts.values():
+        shapes += [("pore", *box) for label, *box in shapes if label == "chip"]
+    labelme(tmp_path / "data", parts)
+    data = flawsmith.load(tmp_path / "data")
+    mix = candidate_mixes(data)["transplant"]
+    made = Workshop(Recipe("auto", per_class=3), Judge, tmp_path).synthesise(mix, data, Budget())
+    assert Counter(item.label for item in made.items) == dict.fromkeys(set(data.defects) - {"chip", "pore"}, 3) != {}
+    assert ["'chip'" in note or "'pore'" in note for note in made.notes] == [True, True]
 
 
 def test_a_label_around_nothing_is_refused(tmp_path):

@@ -9,6 +9,20 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the file, the cause and the cure."""
 
 
+class UnpaintableError(InputError):
+    """`auto` goes on without that class."""
+
+    def __init__(self, where: str, label: str) -> None:
+        super().__init__(where, label)
+        self.where, self.label = where, label
+
+    def __str__(self) -> str:
+        return (
+            f"{self.where}: no visible defect of class {self.label!r} fits on these parts. "
+            "Add clean images, and check that its labels mark something that can be seen apart from other classes."
+        )
+
+
 class TrainingError(RuntimeError):
     """Training went wrong, and its result must not be used."""
 

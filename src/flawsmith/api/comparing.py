@@ -22,7 +22,7 @@ from flawsmith.report.wording import ranking_sentence
 from flawsmith.selection.protocol import Protocol, plan_protocol
 from flawsmith.selection.recipe import Recipe
 from flawsmith.selection.trial import REAL_ONLY, Measurement, Workshop
-from flawsmith.selection.verdict import verdict_on
+from flawsmith.selection.verdict import doubts_about, verdict_on
 from flawsmith.storage.documents import write_document
 from flawsmith.storage.staging import staged
 from flawsmith.training.budget import Budget
@@ -72,7 +72,8 @@ def compare(
         workshop = Workshop(plan, find_judge(plan.judge, train.task), stage.scratch)
         workshop.judging.teamwork, own = True, team.share_of(names)
         measurement = workshop.measure(protocol.scoring, {name: name for name in own}, budget.part("measuring"))
-        entries = {name: _entry(name, measurement, protocol) for name in own}
+        doubts = doubts_about(protocol, workshop.judging)
+        entries = {name: _entry(name, measurement, protocol, bool(doubts)) for name in own}
         parcels = Parcels(item for split in protocol.scoring for item in (*split.train.items, *split.held.items))
         entries = {name: entry for brought in parcels.gathered(entries) for name, entry in brought.items()}
         measurement.evidence |= {name: entry.evidence for name, entry in entries.items()}
@@ -84,7 +85,11 @@ def compare(
             "real": entries[names[0]].described["real"],
             "methods": {name: entries[name].described for name in ranking},
             "measurement": describe_measurement(measurement, protocol, trained, *names),
-            "warnings": [*prepared.warnings, *(f"{name}: {text}" for name in names for text in entries[name].warnings)],
+            "warnings": [
+                *prepared.warnings,
+                *doubts,
+                *(f"{name}: {text}" for name in names for text in entries[name].warnings),
+            ],
             "ledger": plan.ledger,
         }
         described["summary"] = ranking_sentence(described)
@@ -93,11 +98,11 @@ def compare(
     return Result(out, written)
 
 
-def _entry(name: str, measurement: Measurement, protocol: Protocol) -> _Entry:
+def _entry(name: str, measurement: Measurement, protocol: Protocol, doubted: bool) -> _Entry:
     gain, made = measurement.gain(name), measurement.syntheses[name]
     quality = sample_quality(protocol.scoring[-1].train, made.items)
     described = {
-        "verdict": "unproven" if protocol.shares_parts else verdict_on(gain),
+        "verdict": "unproven" if doubted else verdict_on(gain),
         **describe_comparison(gain),
         "quality": quality and quality.scores,
         "settings": made.model.method.settings,

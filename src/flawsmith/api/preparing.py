@@ -45,6 +45,11 @@ def prepare(
             "Sort the files into a folder per class, or use `fit` and `generate`."
         )
     prepared = Prepared(data, train, warnings=[*data.warnings, *cautions(data), *giveaways(train)])
+    if len(train) < (given := len(data.real("train"))):
+        prepared.warnings.append(
+            f"Only {len(train):,} of the {given:,} training files were learned from, small classes first. "
+            "Beside all of them, synthetic data may gain less than it does here."
+        )
     if val_fraction is None:
         prepared.train, val = with_groups(train), data.real("val")
     else:

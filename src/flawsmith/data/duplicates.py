@@ -48,7 +48,7 @@ def _image_pairs(items: Sequence[ImageItem]) -> list[tuple[int, int]]:
     near = distances < np.minimum(NEAR, NEAR_SHARE * np.minimum.outer(alike, alike))
     _, families = connected_components(near, directed=False)
     if len(crowd := np.flatnonzero(np.bincount(families)[families] > SHOTS_OF_A_PART)):
-        near[np.ix_(crowd, crowd)] &= _distances([items[index] for index in crowd], grain_print) < SAME_GRAIN
+        near[np.ix_(crowd, crowd)] &= _distances([items[index] for index in crowd.tolist()], grain_print) < SAME_GRAIN
     return [
         (first, second)
         for first, second in np.argwhere(np.triu(near | (distances < SAME), 1)).tolist()

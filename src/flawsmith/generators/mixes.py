@@ -20,6 +20,7 @@ Mix = dict[str, list[Portion]]  # by class
 # A class of n real examples gets this many times the root of n: much where they are scarce, little where not.
 ROOT_FACTOR, MOST = 40, 400
 FEWER = 0.25
+GENTLEST = 0.45  # of `remix`, which below this makes mostly near-copies
 
 
 def default_mix(data: DataSet) -> Mix:
@@ -48,8 +49,9 @@ def counts_of(mix: Mix, data: DataSet) -> dict[str, int]:
 
 
 def remix_strength(data: DataSet) -> float:
-    """More examples show more of the true variation, and leave less to be made up. All classes get the same."""
-    return round(min(1, (2 / statistics.median(filter(None, data.counts.values()))) ** 0.5), 2)
+    """More examples, clean ones too, show more of the true variation, and leave less to be made up."""
+    usual = statistics.median(filter(None, data.counts.values()))
+    return round(min(1, max(GENTLEST, (2 / usual) ** 0.5)), 2)
 
 
 def _for_whole_images(data: DataSet) -> dict[str, Mix]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from flawsmith.data.defects import Defect
 from flawsmith.data.images import ImageItem, ImageSet, pixel_space
-from flawsmith.errors import InputError
+from flawsmith.errors import InputError, UnpaintableError
 from flawsmith.generators.base import Method, Settings
 from flawsmith.imaging import codec
 from flawsmith.imaging.geometry import Size
@@ -118,10 +118,7 @@ class Painter(Method):
                     options.append((donor, ground, site))
             if options:
                 yield min(options, key=lambda option: option[2].mismatch)
-        raise InputError(
-            f"{self.examples.where}: no visible defect of class {label!r} fits on these parts. "
-            "Add clean images, and check that its labels mark something that can be seen apart from other classes."
-        )
+        raise UnpaintableError(self.examples.where, label)
 
     def surface_at(self, pixels: np.ndarray, site: Site) -> np.ndarray:
         return self.colour_space.to_unit(cut(pixels, window_around(site.bounds)))

@@ -32,7 +32,8 @@ def interval(gain: dict[str, float]) -> str:
 def verdict_sentence(result: dict[str, Any]) -> str:
     metric, real = result["metric"], f"{result['real']:.3f}"
     if result["verdict"] == "nothing added":
-        return f"Nothing was added, because no method promised to improve on the real data ({metric} {real})."
+        failed = result["recipe"]["chosen"] and f"{result['recipe']['chosen']} gave nothing fit to use"
+        return f"Nothing was added, because {failed or 'no method promised a gain'} ({metric} {real} on real data)."
     gain = result["gain"]
     opening = {
         "helps": "The synthetic data helps",

@@ -50,7 +50,12 @@ def ranked(trials: dict[str, Comparison], prior: Prior) -> list[str]:
 
 
 def best_mix(
-    mixes: dict[str, Mix], trials: dict[str, Comparison], prior: Prior, guards: Sequence[str], by_class: bool
+    mixes: dict[str, Mix],
+    trials: dict[str, Comparison],
+    prior: Prior,
+    guards: Sequence[str],
+    by_class: bool,
+    good: str | None = None,
 ) -> Mix:
     """With `by_class`, each class may take its part of another candidate, or nothing.
 
@@ -67,4 +72,6 @@ def best_mix(
         }
         name = max(own, key=own.__getitem__)
         mix[label] = mixes[name].get(label, []) if own[name] > CLASS_MARGIN else []
+        if good and mix[label] and good in mixes[name]:  # or only defective images would show that method's changes
+            mix[good] = mixes[name][good]
     return {label: portions for label, portions in mix.items() if portions}

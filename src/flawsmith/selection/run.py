@@ -11,12 +11,13 @@ from flawsmith.selection.command import CommandScorer
 from flawsmith.selection.protocol import Protocol, halves
 from flawsmith.selection.search import JudgeScorer, search
 from flawsmith.selection.trial import JUDGING_WEIGHT, REAL_ONLY, Measurement, Synthesis, Workshop
-from flawsmith.selection.verdict import Verdict, harms, verdict_on
+from flawsmith.selection.verdict import Verdict, doubts_about, harms, verdict_on
 from flawsmith.selection.worth import worth_in_real_examples
 from flawsmith.training.budget import Budget
 from flawsmith.training.device import has_gpu
 
 CHOOSING_SHARE, COMMAND_SHARE, COMMAND_LIMIT = 0.4, 0.6, 0.9
+SAME_AMOUNT = 2  # a gain says little about over twice as many samples as were scored, or under half
 # With this long for the search, a GAN can be fitted in each fold and still be judged: without a GPU, and with one.
 GAN_SECONDS = {False: 1200, True: 90}
 
@@ -58,12 +59,8 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[st
         verdict = "hurts" if verdict == "hurts" else "unproven"
         used = "your command chose on the same parts" if recipe.by_command else "the default was used"
         notes.append(f"There are too few parts to both choose a mix and score it, so {used}.")
-    if protocol.shares_parts:
-        verdict = "unproven"
-        notes.append("Each defect shows on a single part, so no other part could be scored. Add a second one.")
-    if workshop.judging.hurried:
-        verdict = "unproven"
-        notes.append(f"The judge had time for only {measurement.steps} steps, too few to trust. Allow more --time.")
+    if doubts := doubts_about(protocol, workshop.judging):
+        verdict, notes = "unproven", notes + doubts
 
     if protocol.scores_what_ships:
         shipped, judge = measurement.syntheses.get(arm or ""), measurement.judges[arm or REAL_ONLY]
@@ -73,8 +70,16 @@ def run(protocol: Protocol, workshop: Workshop, budget: Budget, command: list[st
             workshop.synthesise(sources[arm], train, final.part(arm, 1 - JUDGING_WEIGHT / refitting)) if arm else None
         )
         judge, _ = workshop.judging.train(train, shipped.items if shipped else [], 0, final.part("judge"))
-    if shipped and not shipped.items:
-        notes.append("The filter dropped every sample.")
+    if shipped:
+        notes += shipped.notes if shipped.items or shipped.notes else ["The filter dropped every sample."]
+        least, most = sorted((scored := measurement.syntheses[arm or ""].reached, shipped.reached))
+        if least < 1:
+            notes.append(
+                f"There was time to score {scored:.0%} of the wanted samples, and to write {shipped.reached:.0%}. "
+                "Allow more --time."
+            )
+        if most > SAME_AMOUNT * least and verdict == "helps":
+            verdict = "unproven"
     if not shipped or not shipped.items:
         verdict, comparison = "nothing added", _unchanged(measurement.gain(REAL_ONLY))
     worth = None

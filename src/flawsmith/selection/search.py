@@ -81,11 +81,14 @@ def search(
             if not trials:
                 raise
             break
+        if not (alive := [arm for arm in alive if made[arm, 0]]):  # one that made nothing would win by its prior
+            break
         trials |= {arm: scorer.comparison(arm) for arm in alive}
         pace = (workshop.judging.clock() - began) / len(runs)
         alive = [arm for arm in ranked(trials, prior) if arm in alive][: max(FINALISTS, math.ceil(len(alive) / 2))]
     workshop.judging.schedule = []  # trials are short, and must not hold back the measurement
-    return best_mix(mixes, trials, prior, workshop.judge.guards, by_class=splits[0].train.annotated), trials
+    data = splits[0].train
+    return best_mix(mixes, trials, prior, workshop.judge.guards, data.annotated, data.good), trials
 
 
 def _rounds(folds: int) -> Iterator[tuple[int, range]]:

@@ -1,5 +1,6 @@
 """Drops the samples that can only do harm or nothing: broken ones, those of another class, and copies."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import compress
@@ -20,6 +21,7 @@ COMPARED = 60  # real examples of each class
 MARGIN = 0.6
 FLAT, CLIPPED = 0.1, 0.4  # of the least real contrast, and more of its values than in any real example
 SAME_LIGHT = 0.1
+REMIX = "remix"
 
 Dropped = dict[str, dict[str, int]]  # by class and cause
 
@@ -60,11 +62,16 @@ class Sieve:
         return [seen[row].sources[0] if self.real.annotated else seen[row] for row in strays]
 
     def _copies(self, samples: list[Item]) -> list[Item]:
-        """A real pattern in another light still teaches something, and so does a defect painted on another part.
+        """Remixed classes lose equal shares. One that kept only its relit samples would be known by its light."""
+        copies = self._all_copies(samples)
+        made = Counter(item.label for item in samples if item.method == REMIX)
+        remixed = {label: [item for item in copies if (item.method, item.label) == (REMIX, label)] for label in made}
+        share = min((len(remixed[label]) / made[label] for label in made), default=0)
+        spared = {item for label, own in remixed.items() for item in own[round(share * made[label]) :]}
+        return [item for item in copies if item not in spared]
 
-        One yardstick serves all classes. With one each, a class could lose all but its relit samples, and be known
-        by its light.
-        """
+    def _all_copies(self, samples: list[Item]) -> list[Item]:
+        """A real pattern in another light still teaches something, and so does a defect painted on another part."""
         if images := self.real.kind == "images":
             samples = [item for item in samples if len(item.sources) == 1 and _lit_alike(item, item.sources[0])]
         if not samples:

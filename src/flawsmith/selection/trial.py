@@ -10,6 +10,7 @@ from pathlib import Path
 
 from flawsmith.data.dataset import DataSet, Item
 from flawsmith.data.splits import Split
+from flawsmith.errors import UnpaintableError
 from flawsmith.generators.mixes import Mix, counts_of, default_mix, methods_in
 from flawsmith.generators.model import Model, fit_model
 from flawsmith.generators.registry import find_method
@@ -28,7 +29,7 @@ REAL_ONLY = "real only"
 FEWEST_SEEDS, MOST_SEEDS = 2, 5
 FIT_SHARE = 0.9  # of a generator's time; the rest is for sampling
 SAMPLING_GRACE = 3.0  # seconds by which sampling may be late, since a mix cut short is not the one that was chosen
-REFILLS = 6
+REFILLS = 12
 # Relative claims on the time of one split.
 LEARNING_WEIGHT, COPYING_WEIGHT, JUDGING_WEIGHT = 4.0, 0.7, 1.0
 
@@ -40,6 +41,8 @@ class Synthesis:
     model: Model
     items: list[Item]
     dropped: Dropped = field(default_factory=dict)
+    reached: float = 1.0  # the share of the wanted samples for which there was time
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -84,18 +87,25 @@ class Workshop:
         settings = {"wanted": mix} if mix else None
         model = fit_model(name, train, budget.part("fit", FIT_SHARE), recipe.seed, recipe.preset, settings)
         counts, exact = recipe.counts(train, mix, model.method.varies_clean), bool(recipe.per_class) and not trial
-        made, grace = Synthesis(model, []), 0 if trial else SAMPLING_GRACE
+        made, grace = Synthesis(model, []), math.inf if exact else 0 if trial else SAMPLING_GRACE
         if not mix:
-            self._draw(made, counts, recipe.seed, budget.part("rounds"), math.inf if exact else grace)
+            self._draw(made, counts, recipe.seed, budget.part("rounds"), grace)
             return made
         if trial:
             counts = {label: min(count, counts[label]) for label, count in counts_of(mix, train).items()}
         if train.items not in self._sieves:
             self._sieves[train.items] = Sieve(train)
-        for attempt in range(REFILLS if exact else 1):
+        for attempt in range(REFILLS + len(counts)):
             missing = Counter(counts) - Counter(item.label for item in made.items)
             seed, own = derive_seed(recipe.seed, attempt), budget.part(f"rounds {attempt + 1}")
-            self._draw(made, missing, seed, own, math.inf if exact else grace, self._sieves[train.items])
+            try:
+                self._draw(made, missing, seed, own, grace, self._sieves[train.items])
+            except UnpaintableError as error:
+                del counts[error.label]
+                made.notes.append(str(error))
+                continue
+            if not (exact and missing):
+                break
         # Clean samples alone would teach nothing about a defect.
         return made if any(item.label != train.good for item in made.items) else replace(made, items=[])
 
@@ -110,11 +120,14 @@ class Workshop:
     ) -> None:
         """Add to `made` round by round, until `grace` seconds past the deadline. The samples wait on disk."""
         folder, replay = Path(tempfile.mkdtemp(dir=self.scratch)), budget.ledger.get(budget.stage)
+        drawn = 0
         for done, samples in enumerate(made.model.rounds(counts, seed), 1):
             items = [_on_disk(sample, folder / f"{done}-{number}") for number, sample in enumerate(samples)]
             made.items += sieve.kept(items, made.dropped) if sieve else items
-            budget.ledger[budget.stage] = [done]
-            if [done] == replay or (not replay and time.monotonic() > budget.deadline + grace):
+            drawn += len(items)
+            late = not replay and time.monotonic() > budget.deadline + grace
+            if late or [done] == replay or drawn == sum(counts.values()):
+                budget.ledger[budget.stage], made.reached = [done], drawn / sum(counts.values())
                 break
 
     def measure(self, splits: Sequence[Split], sources: Mapping[str, Source], budget: Budget) -> Measurement:
