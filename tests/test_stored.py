@@ -32,4 +32,4 @@ def test_a_stored_run_still_predicts_and_gives_its_recipe():
     assert sum(ours == item.label for ours, item in zip(named, samples.items, strict=True)) >= 8
     recipe = read_recipe(STORED / "signals")
     assert recipe.ledger == json.loads((STORED / "signals/result.json").read_text())["recipe"]["ledger"]
-    assert (recipe.chosen, recipe.window) == ("recut", 256)
+    assert (recipe.chosen, recipe.window, recipe.working_set) == ("recut", 256, 2400)

@@ -19,7 +19,7 @@ from flawsmith.formats.reading import read_dataset
 from flawsmith.progress import listener
 
 Source = Any  # a path, a DataSet, arrays, or a tuple (arrays, labels)
-# Training holds this many items in memory at most. The rest are copied to the output, and not otherwise used.
+# What training holds in memory is bounded. The other items are copied to the output, and not otherwise used.
 WORKING_PIXELS, FEWEST_LARGE = 2_400_000_000, 60
 FILES_A_SECOND, SMALLEST_WORKING_SET = 8, 600
 # `inspect` opens only some files of a large data set, so that it answers quickly on any data set.
