@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -16,6 +17,7 @@ from flawsmith.api.loading import training_part
 from flawsmith.data.parcels import Parcels
 from flawsmith.generators.model import fit_model
 from flawsmith.judges.registry import find_judge
+from flawsmith.metrics import features
 from flawsmith.selection import judging
 from flawsmith.selection.judging import Judging
 from flawsmith.training.budget import Budget
@@ -70,21 +72,26 @@ def step_rows(data: Path, work: Path) -> Rows:
 
 
 def overhead_rows(data: Path, work: Path) -> Rows:
-    """The default mixes learn nothing, so only the judges train and score. Finding features is overhead."""
-    for folder in ("neu-classes/train", "hit-bearing/train"):
-        inside, depth = 0.0, 0
+    """The default mixes learn nothing, so only the judges train and score. Finding features counts as overhead."""
+    spent: Counter[str] = Counter()
+    depth = 0
 
-        def timed(function: Callable, *arguments: object) -> object:
-            nonlocal inside, depth
-            began, depth = time.perf_counter(), depth + 1
-            found = function(*arguments)
-            depth -= 1
-            inside += 0 if depth else time.perf_counter() - began
-            return found
+    def timed(what: str, function: Callable, *arguments: object) -> object:
+        nonlocal depth
+        began, depth = time.perf_counter(), depth + 1
+        found = function(*arguments)
+        depth -= 1
+        spent[what] += 0 if depth else time.perf_counter() - began
+        return found
 
-        with ExitStack() as patches:
-            for home, name in ((judging, "side_by_side"), (Judging, "_judged"), (Judging, "train")):
-                wrapped = partial(timed, getattr(home, name))
-                patches.enter_context(mock.patch.object(home, name, lambda *own, call=wrapped: call(*own)))
+    watched = {(judging, "side_by_side"): "judges", (Judging, "_judged"): "judges", (Judging, "train"): "judges"}
+    with ExitStack() as patches:
+        for (home, name), what in (watched | {(features, "embed_pictures"): "features"}).items():
+            wrapped = partial(timed, what, getattr(home, name))
+            patches.enter_context(mock.patch.object(home, name, lambda *own, call=wrapped: call(*own)))
+        for folder in ("neu-classes/train", "hit-bearing/train"):
+            spent.clear()
             seconds = flawsmith.augment(data / folder, Path(tempfile.mkdtemp(dir=work))).seconds
-        yield f"A default run on `{folder}`", f"{seconds:.0f} s, {1 - inside / seconds:.0%} not on the judges", "15%"
+            others, embedding = 1 - spent["judges"] / seconds, spent["features"] / seconds
+            shares = f"{others:.0%} not on the judges, {embedding:.0%} on features"
+            yield f"A default run on `{folder}`", f"{seconds:.0f} s: {shares}", "15%"

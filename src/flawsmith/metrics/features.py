@@ -1,5 +1,6 @@
 """Images as vectors from a pretrained network. No image goes through the same network twice."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from weakref import WeakKeyDictionary
@@ -15,10 +16,11 @@ from flawsmith.imaging.pixel_space import PixelSpace
 from flawsmith.networks.projected import ImageNetInput
 from flawsmith.pretrained import pretrained_network
 from flawsmith.progress import listener
-from flawsmith.training.device import best_device, fast_precision, to_batch
+from flawsmith.training.device import best_device, fast_dtype, fast_precision, to_batch
 
 INPUT_SIDES = {"dinov2-small": 224, "resnet18": 160, "inception-v3": 299}
 BATCH, WORTH_TELLING = 16, 200
+CPU_PIXELS = 4 * 224**2  # in one pass; more would make activations that are mapped afresh for every layer
 
 _known: WeakKeyDictionary[object, dict[tuple, np.ndarray]] = WeakKeyDictionary()
 
@@ -41,8 +43,9 @@ def embed(items: Sequence[ImageItem], network: str, space: PixelSpace) -> np.nda
 def embed_pictures(pictures: np.ndarray, network: str, space: PixelSpace) -> np.ndarray:
     """Of (count, height, width, channels) in `space`, at any size."""
     device, side, vectors = best_device(), INPUT_SIDES[network], []
-    for start in range(0, len(pictures), BATCH):
-        batch = to_batch(np.stack([resize(own, (side, side)) for own in pictures[start : start + BATCH]]), device)
+    count = math.ceil(CPU_PIXELS / side**2) if device.type == "cpu" else BATCH
+    for start in range(0, len(pictures), count):
+        batch = to_batch(np.stack([resize(own, (side, side)) for own in pictures[start : start + count]]), device)
         with torch.no_grad(), fast_precision(device):
             vectors.append(_network(network, space.colours, device)(batch).float().cpu().numpy())
     return np.concatenate(vectors, dtype=np.float64)
@@ -51,4 +54,8 @@ def embed_pictures(pictures: np.ndarray, network: str, space: PixelSpace) -> np.
 @cache
 def _network(name: str, colours: int, device: torch.device) -> nn.Module:
     with torch.random.fork_rng([]):
-        return nn.Sequential(ImageNetInput(colours), pretrained_network(name)).to(device)
+        network = nn.Sequential(ImageNetInput(colours), pretrained_network(name))
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            layer.to(fast_dtype(device))  # once, where autocast would do it for every pass
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
