@@ -53,7 +53,7 @@ ACGAN = _presets(
     {"latent": 200, "conditioning": "auxiliary", "dropout": [0.5, 0.5], "smoothing": "bilateral"},
     {"side": 128, "widths": [512, 256, 128, 64, 32], "steps": 10_000, **_rates(1e-4)}
     | {"windows": [0.75, 0.75], "smallest_crop": 0.75},
-    {"windows": [0.75, 1.0]},
+    {"windows": [0.75, 1.0], "latent": 32},
 )
 # The yardstick for all the others, so it has no aids.
 DCGAN: Presets = {
