@@ -84,9 +84,14 @@ def overhead_rows(data: Path, work: Path) -> Rows:
         spent[what] += 0 if depth else time.perf_counter() - began
         return found
 
-    watched = {(judging, "side_by_side"): "judges", (Judging, "_judged"): "judges", (Judging, "train"): "judges"}
+    watched = (
+        ("judges", judging, "side_by_side"),
+        ("judges", Judging, "_judged"),
+        ("judges", Judging, "train"),
+        ("features", features, "embed_pictures"),
+    )
     with ExitStack() as patches:
-        for (home, name), what in (watched | {(features, "embed_pictures"): "features"}).items():
+        for what, home, name in watched:
             wrapped = partial(timed, what, getattr(home, name))
             patches.enter_context(mock.patch.object(home, name, lambda *own, call=wrapped: call(*own)))
         for folder in ("neu-classes/train", "hit-bearing/train"):

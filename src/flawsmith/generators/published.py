@@ -50,8 +50,8 @@ CBAM_DCGAN = _presets(
     {"widths": [64, 32, 16], "critic_widths": [16, 16, 32], "dropout": [0.1, 0, 0.1]},
 )
 ACGAN = _presets(
-    {"latent": 200, "conditioning": "auxiliary", "dropout": [0.5, 0.5], "smoothing": "bilateral"},
-    {"side": 128, "widths": [512, 256, 128, 64, 32], "steps": 10_000, **_rates(1e-4)}
+    {"conditioning": "auxiliary", "dropout": [0.5, 0.5], "smoothing": "bilateral"},
+    {"side": 128, "latent": 200, "widths": [512, 256, 128, 64, 32], "steps": 10_000, **_rates(1e-4)}
     | {"windows": [0.75, 0.75], "smallest_crop": 0.75},
     {"windows": [0.75, 1.0], "latent": 32},
 )
